@@ -1,0 +1,48 @@
+// Package job reads a job file into a checked Job.
+package job
+
+import "github.com/mullion/mullion/transforms/spec"
+
+// Job is a job file. The doc tag of each field is its manual.
+type Job struct {
+	Name  string `json:"name,omitempty" doc:"Names the job's state and its Dataflow job. Default: the file's name."`
+	Input string `json:"input" required:"true" doc:"projects/P/subscriptions/S, projects/P/topics/T, a path, glob or gs:// pattern, or - for standard input."`
+	spec.Aggregation
+	Output   []string `json:"output,omitempty" doc:"bq://P.DATASET.NAME, projects/P/topics/T, a .jsonl or .csv path, or - for standard output; or a list of these. Default: -."`
+	Rejected string   `json:"rejected,omitempty" doc:"Where events that were not counted go: a BigQuery table, a topic, a .jsonl path or -. Default: beside the first output."`
+	Dataflow Dataflow `json:"dataflow,omitzero" doc:"Settings for --runner dataflow."`
+	Tests    []Test   `json:"tests,omitempty" doc:"Examples that mullion test runs."`
+}
+
+// Dataflow holds the settings of a job on Dataflow.
+type Dataflow struct {
+	Project        string            `json:"project,omitempty" doc:"The project that runs the job."`
+	Region         string            `json:"region,omitempty" doc:"Its region, such as europe-west1."`
+	Staging        string            `json:"staging,omitempty" doc:"A gs:// folder, in a bucket that exists, for the worker binary and the graph."`
+	Workers        Workers           `json:"workers,omitzero" doc:"Bounds for autoscaling."`
+	MachineType    string            `json:"machine_type,omitempty" doc:"The workers' machine type, such as n2-standard-2."`
+	ServiceAccount string            `json:"service_account,omitempty" doc:"The account that workers run as."`
+	Network        string            `json:"network,omitempty" doc:"The workers' VPC network."`
+	Subnetwork     string            `json:"subnetwork,omitempty" doc:"Their subnetwork, as regions/R/subnetworks/S."`
+	PrivateIPs     bool              `json:"private_ips,omitempty" doc:"Gives workers no public address."`
+	Labels         map[string]string `json:"labels,omitempty" doc:"Labels for billing."`
+	Flags          map[string]string `json:"flags,omitempty" doc:"Any other Beam flags, by name, such as disk_size_gb."`
+}
+
+// Workers bounds Dataflow's autoscaling.
+type Workers struct {
+	Min       int     `json:"min,omitempty" doc:"The fewest workers."`
+	Max       int     `json:"max,omitempty" doc:"The most workers."`
+	TargetCPU float64 `json:"target_cpu,omitempty" doc:"The share of CPU that a stream aims to use, from 0.1 to 0.9."`
+}
+
+// Test is an example kept with a job.
+type Test struct {
+	Name     string   `json:"name" required:"true" doc:"What the example shows."`
+	Events   []Object `json:"events" required:"true" doc:"Events in order of arrival. An item {_watermark: TIME} moves the watermark, and makes the example a stream."`
+	Rows     []Object `json:"rows,omitempty" doc:"The rows that remain at the end. Columns that are left out are not compared."`
+	Rejected []Object `json:"rejected,omitempty" doc:"The events that are rejected, as {cause: late} or {cause: malformed, reason: TEXT}."`
+}
+
+// Object is a YAML value, held as JSON text with its keys in order.
+type Object string

@@ -1,0 +1,66 @@
+package record
+
+// Message is one Pub/Sub message.
+type Message struct {
+	ID         string
+	Data       []byte
+	Attributes map[string]string
+	// Published is when the service accepted the message, in milliseconds since the epoch.
+	Published int64
+}
+
+// Batch is the element that an aggregation yields and that sinks pass on: many
+// rows at once, since a runner charges for each element whatever its size.
+type Batch struct {
+	// Rows is read with Schema.Rows.
+	Rows    []byte
+	Rejects []Reject
+	Tally   Tally
+	// Receipt belongs to the source. Sinks pass it on untouched, and only once
+	// this batch and all before it are written.
+	Receipt []byte
+}
+
+// The causes of a Reject.
+const (
+	Malformed = "malformed"
+	Late      = "late"
+	// Refused is a row, not an event: a sink would not take it.
+	Refused = "refused"
+)
+
+// Reject is an event that was not counted, or a row that a sink refused.
+type Reject struct {
+	// Cause is Malformed, Late or Refused.
+	Cause string
+	// Reason says what is wrong, and what would mend it.
+	Reason string
+	// Origin is a file and line, or a message id.
+	Origin  string
+	Payload []byte
+}
+
+// Tally accounts for events, and counts the rows made of them.
+type Tally struct {
+	Counted, Filtered, Duplicate, Late, Malformed, NoWindow int64
+	Rows                                                    int64
+	// Refused counts rows that a sink would not take.
+	Refused int64
+}
+
+// Read returns the number of events read.
+func (t Tally) Read() int64 {
+	return t.Counted + t.Filtered + t.Duplicate + t.Late + t.Malformed + t.NoWindow
+}
+
+// Add adds other's counts to t's.
+func (t *Tally) Add(other Tally) {
+	t.Counted += other.Counted
+	t.Filtered += other.Filtered
+	t.Duplicate += other.Duplicate
+	t.Late += other.Late
+	t.Malformed += other.Malformed
+	t.NoWindow += other.NoWindow
+	t.Rows += other.Rows
+	t.Refused += other.Refused
+}

@@ -1,0 +1,61 @@
+// Package spec describes an aggregation. A job file compiles to these values,
+// and a Go program writes them directly. The doc tag of each field is its manual.
+package spec
+
+import "github.com/mullion/mullion/transforms/windows"
+
+// Aggregation says how events become rows.
+type Aggregation struct {
+	Time        Time              `json:"time,omitzero" doc:"Where an event's time is. Absent, it is the Pub/Sub publish time."`
+	Window      windows.Window    `json:"window" required:"true" doc:"How events are divided in time."`
+	Fields      map[string]string `json:"fields,omitempty" enum:"string,int,float,decimal,bool,timestamp" doc:"Types of fields. Undeclared, a key is a string and a measured number is a float."`
+	DecimalMark string            `json:"decimal_mark,omitempty" enum:"point,comma" doc:"The decimal mark of numbers written as text. Needed only where 1,234 could be read both ways."`
+	Where       string            `json:"where,omitempty" doc:"Counts only the events for which this expression is true."`
+	Dedupe      Dedupe            `json:"dedupe,omitzero" doc:"Counts an event once, however often it was sent."`
+	GroupBy     []Column          `json:"group_by,omitempty" doc:"A list of field paths, or a map of column to expression. Empty, all events are one group."`
+	Measures    []Column          `json:"measures" required:"true" doc:"A map of column to expression over combiners, kept in order."`
+	Fill        string            `json:"fill,omitempty" enum:"zero,previous" doc:"Gives rows for the empty windows after a key's first event: numbers are zero, or repeat the row before."`
+	FillLimit   int               `json:"fill_limit,omitempty" doc:"How many empty windows in a row are filled before a key is forgotten. Default 10000."`
+	Having      string            `json:"having,omitempty" doc:"Keeps only the rows for which this expression, over columns and combiners, is true."`
+	Top         Top               `json:"top,omitzero" doc:"Keeps only the best groups of each window."`
+	Wait        windows.Duration  `json:"wait,omitempty" doc:"How long after its end a streaming window stays open for stragglers. Default 10s."`
+	Early       windows.Duration  `json:"early,omitempty" doc:"On a stream, writes a running row for open windows this often."`
+	Late        windows.Duration  `json:"late,omitempty" doc:"On a stream, corrects a row for this long after it was first written."`
+}
+
+// Time says where an event's time is and how it is written.
+type Time struct {
+	Field     string `json:"field,omitempty" doc:"The field of the payload that holds the time."`
+	Attribute string `json:"attribute,omitempty" doc:"The Pub/Sub attribute that holds it, as RFC 3339 or epoch milliseconds. Give both when they carry the same instant."`
+	Format    string `json:"format,omitempty" doc:"unix_s, unix_ms, unix_us, unix_ns or a strftime pattern. Absent, RFC 3339 and its common spellings."`
+	Zone      string `json:"zone,omitempty" doc:"The zone of times that have no offset. Default UTC."`
+}
+
+// Dedupe says how a repeated event is recognised.
+type Dedupe struct {
+	Field     string           `json:"field,omitempty" doc:"The field that holds an event's id."`
+	Attribute string           `json:"attribute,omitempty" doc:"The Pub/Sub attribute that holds it."`
+	Within    windows.Duration `json:"within,omitempty" doc:"Events with one id are repeats if their times are at most this far apart. Default 10m."`
+}
+
+// Top picks the best groups of each window. Ties go to the smaller key.
+type Top struct {
+	N  int    `json:"n" required:"true" doc:"How many groups to keep."`
+	By string `json:"by" required:"true" doc:"The measure whose largest values win."`
+}
+
+// Column is a column of the result and the expression that gives it.
+// A group column may leave Name empty: Expr is then a field path, and its last part is the name.
+type Column struct {
+	Name string `json:"name,omitempty"`
+	Expr string `json:"expr"`
+}
+
+// Keys returns group columns for field paths.
+func Keys(paths ...string) []Column {
+	columns := make([]Column, len(paths))
+	for i, path := range paths {
+		columns[i].Expr = path
+	}
+	return columns
+}

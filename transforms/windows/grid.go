@@ -1,0 +1,126 @@
+package windows
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// Grid cuts time into numbered slices so that every window is a run of whole
+// slices. Windows are numbered too, in the order of their ends.
+type Grid struct {
+	slices ruler
+	// size and every count slices. A cumulative grid has period in place of size.
+	size, every int64
+	period      *ruler
+	global      bool
+}
+
+func newGrid(kind string, size, every length, offset int64, zone *time.Location) (*Grid, error) {
+	if kind == TypeGlobal {
+		return &Grid{size: 1, every: 1, global: true}, nil
+	}
+	const monday = 4 * day // The epoch fell on a Thursday.
+	aligned := every
+	if kind == TypeCumulative {
+		aligned = size
+	}
+	if aligned.months == 0 && aligned.millis%week == 0 {
+		offset += monday
+	}
+	g, overlap := &Grid{every: 1}, int64(0)
+	switch sameUnit := (size.months == 0) == (every.months == 0); {
+	case kind == TypeCumulative:
+		whole, step := size.months+size.millis, every.months+every.millis
+		overlap = whole / step
+		if !sameUnit {
+			whole, overlap = day, size.months*31*day/step
+		}
+		if whole%step != 0 || size.months == 0 && every.months != 0 {
+			return nil, errors.New("every must divide size into whole steps, such as size 1d and every 1h")
+		}
+		g.slices, g.period = ruler{every, offset, zone}, &ruler{size, offset, zone}
+	case !sameUnit:
+		return nil, errors.New("size and every must both be in months, or neither; write 30d for a month of days")
+	default:
+		unit := length{gcd(size.months, every.months), gcd(size.millis, every.millis)}
+		step := unit.months + unit.millis
+		g.slices = ruler{unit, offset, zone}
+		g.size, g.every = (size.months+size.millis)/step, (every.months+every.millis)/step
+		overlap = (g.size + g.every - 1) / g.every
+	}
+	if overlap > MaxOverlap {
+		return nil, fmt.Errorf("each event would be in %d windows, above the limit of %d; make every longer", overlap, MaxOverlap)
+	}
+	if g.period != nil || every.millis <= hour {
+		g.slices.ignoreShifts()
+	}
+	return g, nil
+}
+
+// Slice returns the number of the slice that holds the instant t.
+func (g *Grid) Slice(t int64) int64 {
+	if g.global {
+		return 0
+	}
+	return g.slices.index(t)
+}
+
+// Edge returns the instant at which a slice starts.
+func (g *Grid) Edge(slice int64) int64 {
+	if g.global {
+		return (2*min(max(slice, 0), 1) - 1) * record.Forever
+	}
+	return g.slices.edge(slice)
+}
+
+// Span returns the first slice of a window, and the slice after its last.
+func (g *Grid) Span(window int64) (first, after int64) {
+	if g.period != nil {
+		return g.Slice(g.period.edge(g.period.index(g.Edge(window)))), window + 1
+	}
+	return window * g.every, window*g.every + g.size
+}
+
+// Windows returns the first and last window that hold a slice. If none does,
+// first is the next window, and last is before it.
+func (g *Grid) Windows(slice int64) (first, last int64) {
+	if g.period != nil {
+		return slice, g.Slice(g.period.edge(g.period.index(g.Edge(slice))+1) - 1)
+	}
+	if g.size == 1 && g.every == 1 {
+		return slice, slice
+	}
+	return floorDiv(slice-g.size, g.every) + 1, floorDiv(slice, g.every)
+}
+
+// Bounds returns the instants at which a window starts and ends.
+func (g *Grid) Bounds(window int64) (start, end int64) {
+	first, after := g.Span(window)
+	return g.Edge(first), g.Edge(after)
+}
+
+// Regular returns size and every in milliseconds if the windows are the plain
+// fixed or sliding ones that Beam has too.
+func (g *Grid) Regular() (size, every int64, ok bool) {
+	r := g.slices
+	size, every = g.size*r.step.millis, g.every*r.step.millis
+	return size, every, !g.global && g.period == nil && r.step.months == 0 && r.zone == time.UTC && r.offset%every == 0
+}
+
+func gcd(a, b int64) int64 {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}
+
+func floorDiv(a, b int64) int64 {
+	quotient := a / b
+	if a%b < 0 {
+		quotient--
+	}
+	return quotient
+}
