@@ -1,7 +1,9 @@
 // Package job reads a job file into a checked Job.
 package job
 
-import "github.com/mullion/mullion/transforms/spec"
+import (
+	"github.com/mullion/mullion/transforms/spec"
+)
 
 // Job is a job file. The doc tag of each field is its manual.
 type Job struct {
@@ -12,6 +14,30 @@ type Job struct {
 	Rejected string   `json:"rejected,omitempty" doc:"Where events that were not counted go: a BigQuery table, a topic, a .jsonl path or -. Default: beside the first output."`
 	Dataflow Dataflow `json:"dataflow,omitzero" doc:"Settings for --runner dataflow."`
 	Tests    []Test   `json:"tests,omitempty" doc:"Examples that mullion test runs."`
+
+	// file and lines say where each setting was written. Line 0 is the command line.
+	file  string
+	lines map[string]int
+}
+
+// Source returns the job's input.
+func (j *Job) Source() Place { return checkedPlace(j.Input) }
+
+// Sinks returns the job's outputs.
+func (j *Job) Sinks() []Place {
+	places := make([]Place, len(j.Output))
+	for i, text := range j.Output {
+		places[i] = checkedPlace(text)
+	}
+	return places
+}
+
+// Rejects returns where the events that were not counted go.
+func (j *Job) Rejects() Place { return checkedPlace(j.Rejected) }
+
+func checkedPlace(text string) Place {
+	place, _ := ParsePlace(text) // Load has refused a job with a bad place.
+	return place
 }
 
 // Dataflow holds the settings of a job on Dataflow.

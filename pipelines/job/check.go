@@ -1,0 +1,187 @@
+package job
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/transforms/windows"
+)
+
+var (
+	unsafeInName   = regexp.MustCompile(`[^\pL\pN_.-]+`)
+	globCharacters = regexp.MustCompile(`[*?\[]`)
+	rowFormats     = []string{".jsonl", ".ndjson", ".json", ".csv", ".tsv"}
+	rejectFormats  = []string{".jsonl", ".ndjson"}
+)
+
+// safeName returns name in a form that every system takes as one folder.
+func safeName(name string) string {
+	const longest = 63
+	letters := []rune(unsafeInName.ReplaceAllString(name, "-"))
+	return cmp.Or(strings.Trim(string(letters[:min(len(letters), longest)]), ".-"), "job")
+}
+
+// resolvePaths makes the paths that the file gave relative to its folder.
+func (j *Job) resolvePaths(folder string) {
+	resolve := func(key string, text *string, folder string) {
+		if j.lines[key] == 0 || checkedPlace(*text).Kind != File || filepath.IsAbs(*text) {
+			return
+		}
+		home, err := os.UserHomeDir()
+		if rest, ok := strings.CutPrefix(*text, "~/"); ok && err == nil {
+			*text = filepath.Join(home, rest)
+		} else if folder != "" && folder != "." {
+			*text = filepath.Join(folder, *text)
+		}
+	}
+	inputFolder := folder
+	if globCharacters.MatchString(j.Input) {
+		inputFolder = globCharacters.ReplaceAllString(folder, "[$0]")
+	}
+	resolve("input", &j.Input, inputFolder)
+	resolve("rejected", &j.Rejected, folder)
+	for i := range j.Output {
+		resolve("output", &j.Output[i], folder)
+	}
+}
+
+// check finds the mistakes that lie outside the aggregation, or between it and the places.
+func (j *Job) check() mistake.List {
+	var found mistake.List
+	if safe := safeName(j.Name); safe != j.Name {
+		found.Add("name", "%q cannot name a folder; use up to 63 letters, digits, - and _, as in %s", j.Name, safe)
+	}
+	j.checkInput(&found)
+	j.checkOutputs(&found)
+	found.Check("dataflow", j.Dataflow.Check())
+	return found
+}
+
+func (j *Job) checkInput(found *mistake.List) {
+	input, err := ParsePlace(j.Input)
+	switch {
+	case err != nil:
+		found.Check("input", err)
+	case input.Kind == BigQuery:
+		found.Add("input", "BigQuery cannot be an input; export the table to gs:// as JSON Lines, and read that")
+	case input.IsPubSub():
+		if j.Window.Type == windows.TypeGlobal && j.Early == "" {
+			found.Add("window", "a global window on a stream never closes; add early: 10s for running rows, or choose another type")
+		}
+	default:
+		if j.Time.Attribute != "" {
+			found.Add("time.attribute", "files have no attributes; give time.field, the field that holds each event's time")
+		} else if j.Time.Field == "" {
+			found.Add("time", "files have no publish time; name the field that holds each event's time, as in time: {field: timestamp}")
+		}
+		if j.Dedupe.Attribute != "" {
+			found.Add("dedupe.attribute", "files have no attributes; give dedupe.field in its place")
+		}
+	}
+}
+
+// checkOutputs refuses places that cannot be written, and those whose writing would destroy something.
+func (j *Job) checkOutputs(found *mistake.List) {
+	type use struct {
+		place Place
+		as    string
+	}
+	used := []use{{Place{Kind: File, Text: j.file}, "the job file"}, {j.Source(), "the input"}}
+	check := func(path, text string, formats []string) bool {
+		place, err := ParsePlace(text)
+		clash := slices.IndexFunc(used, func(u use) bool { return samePlace(u.place, place) })
+		switch {
+		case err != nil:
+			found.Check(path, err)
+		case place.Kind == Subscription:
+			found.Add(path, "a subscription cannot be written to; name its topic, as projects/%s/topics/T", place.Project)
+		case place.Kind == Bucket:
+			found.Add(path, "gs:// cannot be written to; use bq://, a topic or a local file")
+		case clash >= 0:
+			found.Add(path, "%q is also %s; choose another place", text, used[clash].as)
+		case place.Kind == File && !slices.Contains(formats, strings.ToLower(filepath.Ext(text))):
+			found.Add(path, "%q does not end in a format that can be written here; end it in %s, or use bq://PROJECT.DATASET.NAME, a topic or -", text, strings.Join(formats, ", "))
+		case place.Kind == File && j.Source().Kind == File && matches(j.Input, text):
+			found.Add(path, "%q matches the input's pattern, so the next run would read it; put it in another folder", text)
+		default:
+			used = append(used, use{place, "an output"})
+			return true
+		}
+		return false
+	}
+	firstIsGood := true
+	for i, text := range j.Output {
+		path := "output"
+		if len(j.Output) > 1 {
+			path = join(path, strconv.Itoa(i))
+		}
+		if text == "-" && slices.Contains(j.Output[:i], text) {
+			found.Add(path, "- is listed twice; remove one")
+		} else if !check(path, text, rowFormats) && i == 0 {
+			firstIsGood = false
+		}
+	}
+	// The default is made from the name or the first output, and shares their faults.
+	if _, given := j.lines["rejected"]; given || firstIsGood && safeName(j.Name) == j.Name {
+		check("rejected", j.Rejected, rejectFormats)
+	}
+}
+
+func samePlace(a, b Place) bool {
+	switch {
+	case a.Kind != b.Kind || a.Kind == Standard:
+		return false
+	case a.Kind == File:
+		first, errFirst := os.Stat(a.Text)
+		second, errSecond := os.Stat(b.Text)
+		return absolute(a.Text) == absolute(b.Text) || errFirst == nil && errSecond == nil && os.SameFile(first, second)
+	case a.Kind == BigQuery:
+		return a.Project == b.Project && a.Dataset == b.Dataset && (a.Name == b.Name || a.Name+"_log" == b.Name || a.Name == b.Name+"_log")
+	}
+	return a.Text == b.Text
+}
+
+func matches(pattern, path string) bool {
+	matched, _ := filepath.Match(absolute(pattern), absolute(path)) // The reader reports a bad pattern.
+	return matched
+}
+
+func absolute(path string) string {
+	full, _ := filepath.Abs(path) // Fails only with no working directory.
+	return cmp.Or(full, path)
+}
+
+var (
+	bucketFolder = regexp.MustCompile(`^gs://[a-z0-9][a-z0-9._-]*(/.*)?$`)
+	labelKey     = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\pN_-]{0,62}$`)
+	labelValue   = regexp.MustCompile(`^[\p{Ll}\p{Lo}\pN_-]{0,63}$`)
+)
+
+// Check finds the settings that Dataflow would refuse. Those that are missing may yet come from flags.
+func (d Dataflow) Check() error {
+	var found mistake.List
+	if d.Staging != "" && !bucketFolder.MatchString(d.Staging) {
+		found.Add("dataflow.staging", "%q is not a Cloud Storage folder; write gs://BUCKET/FOLDER", d.Staging)
+	}
+	if w := d.Workers; min(w.Min, w.Max) < 0 {
+		found.Add("dataflow.workers", "a number of workers is negative; use 1 or more")
+	} else if w.Max > 0 && w.Min > w.Max {
+		found.Add("dataflow.workers.min", "%d is more than max, %d; lower it, or raise max", w.Min, w.Max)
+	}
+	if cpu := d.Workers.TargetCPU; cpu != 0 && !(cpu >= 0.1 && cpu <= 0.9) {
+		found.Add("dataflow.workers.target_cpu", "%v is out of range; give a share from 0.1 to 0.9", cpu)
+	}
+	for _, key := range slices.Sorted(maps.Keys(d.Labels)) {
+		if !labelKey.MatchString(key) || !labelValue.MatchString(d.Labels[key]) {
+			found.Add("dataflow.labels."+key, "Google Cloud would refuse this label; use up to 63 lowercase letters, digits, - and _, and start the key with a letter")
+		}
+	}
+	return found.Err()
+}

@@ -1,0 +1,117 @@
+package job
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/invopop/jsonschema"
+)
+
+// Schema returns the JSON Schema of a job file, for editors.
+func Schema() []byte {
+	root := schemaOf(jobType, "", nil)
+	root.Version, root.Title = jsonschema.Version, "Mullion job"
+	root.PatternProperties = map[string]*jsonschema.Schema{"^" + anchorPrefix: jsonschema.TrueSchema}
+	text, _ := json.MarshalIndent(root, "", "  ") // It holds only text and maps.
+	return append(text, '\n')
+}
+
+func schemaOf(t reflect.Type, path string, enum []string) *jsonschema.Schema {
+	type schema = jsonschema.Schema
+	anyOf := func(forms ...*schema) *schema { return &schema{AnyOf: forms} }
+	listOf := func(item *schema) *schema { return &schema{Type: "array", Items: item} }
+	mapOf := func(value *schema) *schema { return &schema{Type: "object", AdditionalProperties: value} }
+	orVariable := func(form *schema) *schema { return anyOf(form, &schema{Type: "string", Pattern: `\$\{`}) }
+	text := &schema{Type: "string"}
+	switch {
+	case t == columnsType && namesOptional(path):
+		return anyOf(listOf(anyOf(text, mapOf(text))), text, mapOf(text))
+	case t == columnsType:
+		return anyOf(mapOf(text), listOf(mapOf(text)))
+	case t == textsType:
+		return anyOf(text, listOf(text))
+	case t == objectType:
+		return jsonschema.TrueSchema
+	case t == durationType:
+		return anyOf(text, &schema{Const: json.Number("0")})
+	case t.Kind() == reflect.Slice:
+		return listOf(schemaOf(t.Elem(), path, enum))
+	case t.Kind() == reflect.Map && len(enum) == 0:
+		return mapOf(anyOf(text, &schema{Type: "number"}, &schema{Type: "boolean"}))
+	case t.Kind() == reflect.Map:
+		return mapOf(schemaOf(t.Elem(), path, enum))
+	case t.Kind() == reflect.Struct:
+		section := &schema{Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema}
+		for _, s := range settingsOf(t) {
+			property := schemaOf(s.field.Type, join(path, s.name), s.enum)
+			property.Description = s.doc
+			section.Properties.Set(s.name, property)
+			if s.required {
+				section.Required = append(section.Required, s.name)
+			}
+		}
+		if t == timeType {
+			return anyOf(section, text)
+		}
+		return section
+	case len(enum) > 0:
+		for _, choice := range enum {
+			text.Enum = append(text.Enum, choice)
+		}
+		return orVariable(text)
+	case t.Kind() == reflect.String:
+		return text
+	}
+	return orVariable(&schema{Type: jsonTypes[t.Kind()]})
+}
+
+var jsonTypes = map[reflect.Kind]string{reflect.Int: "integer", reflect.Float64: "number", reflect.Bool: "boolean"}
+
+// Reference returns Markdown tables of every key of a job file.
+func Reference() string {
+	var page strings.Builder
+	current := "?"
+	escape := strings.NewReplacer("|", `\|`, "<", "&lt;", "*", `\*`)
+	walkSettings(jobType, "", func(section string, s setting) {
+		if section != current {
+			current = section
+			title := "`" + section + "`"
+			if section == "" {
+				title = "Top level"
+			}
+			fmt.Fprintf(&page, "\n### %s\n\n| Key | Takes | Meaning |\n|---|---|---|\n", title)
+		}
+		takes := describe(s.field.Type, s.enum)
+		if s.required {
+			takes += " (required)"
+		}
+		fmt.Fprintf(&page, "| `%s` | %s | %s |\n", s.name, takes, escape.Replace(s.doc))
+	})
+	return page.String()
+}
+
+func describe(t reflect.Type, enum []string) string {
+	switch {
+	case t == columnsType:
+		return "columns"
+	case t == textsType:
+		return "text or list"
+	case t == timeType:
+		return "section, or a field"
+	case t == durationType:
+		return "duration"
+	case t.Kind() == reflect.Struct:
+		return "section"
+	case t.Kind() == reflect.Slice:
+		return "list"
+	case t.Kind() == reflect.Map:
+		return "map to " + describe(t.Elem(), enum)
+	case len(enum) > 0:
+		return "`" + strings.Join(enum, "`, `") + "`"
+	case t.Kind() == reflect.String:
+		return "text"
+	}
+	return jsonTypes[t.Kind()]
+}
