@@ -30,7 +30,7 @@ func safeName(name string) string {
 
 // resolvePaths makes the paths that the file gave relative to its folder.
 func (j *Job) resolvePaths(folder string) {
-	resolve := func(key string, text *string, folder string) {
+	rebase := func(key string, text *string, folder string) {
 		if j.lines[key] == 0 || checkedPlace(*text).Kind != File || filepath.IsAbs(*text) {
 			return
 		}
@@ -45,10 +45,10 @@ func (j *Job) resolvePaths(folder string) {
 	if globCharacters.MatchString(j.Input) {
 		inputFolder = globCharacters.ReplaceAllString(folder, "[$0]")
 	}
-	resolve("input", &j.Input, inputFolder)
-	resolve("rejected", &j.Rejected, folder)
+	rebase("input", &j.Input, inputFolder)
+	rebase("rejected", &j.Rejected, folder)
 	for i := range j.Output {
-		resolve("output", &j.Output[i], folder)
+		rebase("output", &j.Output[i], folder)
 	}
 }
 

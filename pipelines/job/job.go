@@ -18,6 +18,8 @@ type Job struct {
 	// file and lines say where each setting was written. Line 0 is the command line.
 	file  string
 	lines map[string]int
+
+	resolved string
 }
 
 // Source returns the job's input.

@@ -70,6 +70,7 @@ func parse(fileName, folder string, text []byte, o Overrides) (*Job, error) {
 	if all := append(d.found, j.locate(found)...); len(all) > 0 {
 		return nil, newError(fileName, all)
 	}
+	j.resolved = resolve(root, j.Name)
 	return j, nil
 }
 

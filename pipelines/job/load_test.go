@@ -86,6 +86,11 @@ func TestForms(t *testing.T) {
 			if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Job{})); diff != "" {
 				t.Error(diff)
 			}
+			want.Tests = nil
+			again, err := Parse("other.json", got.Resolved(), Overrides{})
+			if diff := cmp.Diff(want, again, cmpopts.IgnoreUnexported(Job{})); diff != "" {
+				t.Errorf("the resolved file reads differently (%v): %s", err, diff)
+			}
 		})
 	}
 }
