@@ -1,0 +1,91 @@
+package emulate
+
+import (
+	"math/rand/v2"
+	"sync"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+// Faults describes how the stand-ins misbehave. The zero value is good behaviour.
+type Faults struct {
+	// Seed seeds the random faults.
+	Seed uint64
+	// Fail answers every call of a method with a code, such as PermissionDenied or Unavailable. The methods
+	// are the RPCs (Pull, Acknowledge, Publish, GetTopic, GetSubscription, GetWriteStream, AppendRows and so
+	// on) and datasets.get, datasets.insert, tables.get, tables.insert, tables.patch and jobs.query.
+	Fail map[string]codes.Code
+
+	// Shuffle delivers a backlog in random order. It needs Options.Lean; pstest always does so.
+	Shuffle bool
+	// Repeat is the share of acked messages that are delivered again. It needs Options.Lean.
+	Repeat float64
+
+	// Down answers every append with Unavailable.
+	Down bool
+	// FailBefore and FailAfter answer that many appends with Unavailable, before or after storing their rows.
+	FailBefore, FailAfter int
+	// Flaky is the share of appends that fail in one of those two ways.
+	Flaky float64
+	// NotFound hides a table from that many Storage Write calls, as happens to a new one.
+	NotFound int
+	// StaleSchema refuses that many connections for their extra fields, as happens after a column is added.
+	StaleSchema int
+	// Refuse, unless empty, refuses each row in which a STRING column has just this value.
+	Refuse string
+}
+
+// Inject replaces the faults in force.
+func (s *Services) Inject(faults Faults) { s.faults.set(faults) }
+
+type injector struct {
+	mu     sync.Mutex
+	faults Faults
+	random *rand.Rand
+}
+
+func (in *injector) set(faults Faults) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.faults, in.random = faults, rand.New(rand.NewPCG(faults.Seed, 0))
+}
+
+// draw returns the faults in force, and a source of chance for the caller alone.
+func (in *injector) draw() (Faults, *rand.Rand) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.faults, rand.New(rand.NewPCG(in.random.Uint64(), 0))
+}
+
+// spend uses up one of a counted fault, which is a field of in.faults, and reports whether any was left.
+func (in *injector) spend(count *int) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if *count <= 0 {
+		return false
+	}
+	*count--
+	return true
+}
+
+func (in *injector) failure(method string) error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	code := in.faults.Fail[method]
+	if code == codes.OK {
+		return nil
+	}
+	return status.Errorf(code, "%s on %s", code, method)
+}
+
+// appendFailure says whether the next append fails before its rows are stored, or after.
+func (in *injector) appendFailure() (before, after bool) {
+	faults, random := in.draw()
+	if random.Float64() < faults.Flaky {
+		before = random.IntN(2) == 0
+		return before, !before
+	}
+	before = faults.Down || in.spend(&in.faults.FailBefore)
+	return before, !before && in.spend(&in.faults.FailAfter)
+}

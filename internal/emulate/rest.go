@@ -1,0 +1,93 @@
+package emulate
+
+import (
+	"encoding/json"
+	"net/http"
+
+	bq "google.golang.org/api/bigquery/v2"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+// restHandler serves the part of BigQuery's REST API that makes tables and queries them.
+func restHandler(s *store, faults *injector) http.Handler {
+	mux := http.NewServeMux()
+	route := func(method, verb, path string, serve func(*http.Request) (any, error)) {
+		mux.HandleFunc(verb+" /bigquery/v2/projects/{project}"+path, func(w http.ResponseWriter, r *http.Request) {
+			if err := faults.failure(method); err != nil {
+				reply(w, nil, err)
+				return
+			}
+			body, err := serve(r)
+			reply(w, body, err)
+		})
+	}
+	table := func(r *http.Request) string { return r.PathValue("dataset") + "." + r.PathValue("table") }
+
+	route("datasets.get", "GET", "/datasets/{dataset}", func(r *http.Request) (any, error) {
+		return transact(s, func(tx transaction) (*bq.Dataset, error) { return load[bq.Dataset](tx, r.PathValue("dataset")) })
+	})
+	route("datasets.insert", "POST", "/datasets", withBody(func(_ *http.Request, d *bq.Dataset) (any, error) {
+		return transact(s, func(tx transaction) (*bq.Dataset, error) { return d, tx.createDataset(d) })
+	}))
+	route("tables.get", "GET", "/datasets/{dataset}/tables/{table}", func(r *http.Request) (any, error) {
+		return s.table(table(r))
+	})
+	route("tables.insert", "POST", "/datasets/{dataset}/tables", withBody(func(r *http.Request, t *bq.Table) (any, error) {
+		return transact(s, func(tx transaction) (*bq.Table, error) { return t, tx.createTable(r.PathValue("dataset"), t) })
+	}))
+	route("tables.patch", "PATCH", "/datasets/{dataset}/tables/{table}", withBody(func(r *http.Request, t *bq.Table) (any, error) {
+		return transact(s, func(tx transaction) (*bq.Table, error) { return tx.patchTable(table(r), r.Header.Get("If-Match"), t) })
+	}))
+	route("jobs.query", "POST", "/queries", withBody(func(_ *http.Request, q *bq.QueryRequest) (any, error) {
+		return s.runJob(q)
+	}))
+	// A page in the user's browser can reach loopback too.
+	return http.NewCrossOriginProtection().Handler(mux)
+}
+
+func (s *store) table(name string) (*bq.Table, error) {
+	return transact(s, func(tx transaction) (*bq.Table, error) { return load[bq.Table](tx, name) })
+}
+
+func withBody[T any](serve func(*http.Request, *T) (any, error)) func(*http.Request) (any, error) {
+	return func(r *http.Request) (any, error) {
+		body := new(T)
+		if err := json.NewDecoder(r.Body).Decode(body); err != nil {
+			return nil, invalid("Invalid JSON payload: %v", err)
+		}
+		return serve(r, body)
+	}
+}
+
+type restFailure struct {
+	status int
+	reason string
+}
+
+var restFailures = map[codes.Code]restFailure{
+	codes.InvalidArgument:    {http.StatusBadRequest, "invalid"},
+	codes.Unauthenticated:    {http.StatusUnauthorized, "authError"},
+	codes.PermissionDenied:   {http.StatusForbidden, "accessDenied"},
+	codes.NotFound:           {http.StatusNotFound, "notFound"},
+	codes.AlreadyExists:      {http.StatusConflict, "duplicate"},
+	codes.FailedPrecondition: {http.StatusPreconditionFailed, "conditionNotMet"},
+	codes.Unavailable:        {http.StatusServiceUnavailable, "backendError"},
+}
+
+func reply(w http.ResponseWriter, body any, err error) {
+	w.Header().Set("Content-Type", "application/json")
+	if err != nil {
+		cause := status.Convert(err)
+		failure, known := restFailures[cause.Code()]
+		if !known { // SQLite failed, and a retry would not help.
+			failure = restFailures[codes.InvalidArgument]
+		}
+		w.WriteHeader(failure.status)
+		body = map[string]any{"error": map[string]any{
+			"code": failure.status, "message": cause.Message(),
+			"errors": []bq.ErrorProto{{Reason: failure.reason, Message: cause.Message()}},
+		}}
+	}
+	_ = json.NewEncoder(w).Encode(body) // It fails only if the client has gone.
+}
