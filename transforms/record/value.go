@@ -178,9 +178,22 @@ func compareNumbers(a, b Value) int {
 	if a.kind == Int && b.kind == Int {
 		return cmp.Compare(a.Int(), b.Int())
 	}
-	order := cmp.Compare(a.Float(), b.Float())
-	if order != 0 || a.kind == Float && b.kind == Float {
-		return order
+	if a.kind == Float || b.kind == Float {
+		if order := cmp.Compare(a.Float(), b.Float()); order != 0 || a.kind == b.kind {
+			return order
+		}
 	}
 	return a.Decimal().Cmp(b.Decimal())
+}
+
+// DecimalAs returns d as an Int if kind is Int, and otherwise as a Decimal. An Int out of range is NULL.
+func DecimalAs(kind Kind, d udecimal.Decimal) Value {
+	if kind != Int {
+		return DecimalValue(d)
+	}
+	n, err := d.Int64()
+	if err != nil {
+		return Value{}
+	}
+	return IntValue(n)
 }

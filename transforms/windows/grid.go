@@ -124,3 +124,12 @@ func floorDiv(a, b int64) int64 {
 	}
 	return quotient
 }
+
+// String tells grids apart, however their windows were spelt.
+func (g *Grid) String() string {
+	text := fmt.Sprint(g.global, g.size, g.every, g.slices.step, g.slices.offset, g.slices.zone)
+	if g.period != nil {
+		text += fmt.Sprint(g.period.step, g.period.offset, g.period.zone)
+	}
+	return text
+}

@@ -1,0 +1,121 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/quagmt/udecimal"
+
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// function takes one argument. Its result has the argument's kind unless result is set.
+type function struct {
+	arg, result record.Kind
+	apply       func(record.Value) record.Value
+}
+
+var functions = map[string]function{
+	"abs":   numeric(math.Abs, udecimal.Decimal.Abs),
+	"floor": numeric(math.Floor, udecimal.Decimal.Floor),
+	"ceil":  numeric(math.Ceil, udecimal.Decimal.Ceil),
+	"sqrt":  float(math.Sqrt),
+	"ln":    float(math.Log),
+	"float": float(func(x float64) float64 { return x }),
+	"lower": text(strings.ToLower),
+	"upper": text(strings.ToUpper),
+	"trim":  text(strings.TrimSpace),
+	"int": {record.Float, record.Int, func(v record.Value) record.Value {
+		if math.Abs(v.Float()) > math.MaxInt64 {
+			return record.Value{}
+		}
+		return record.DecimalAs(record.Int, v.Decimal())
+	}},
+	"len": {record.String, record.Int, func(v record.Value) record.Value {
+		return record.IntValue(int64(utf8.RuneCountInString(v.Text())))
+	}},
+	"string": {record.Any, record.String, func(v record.Value) record.Value { return record.StringValue(v.String()) }},
+	"not":    {record.Bool, record.Bool, func(v record.Value) record.Value { return record.BoolValue(!v.Bool()) }},
+}
+
+// Functions returns the names of the functions that work on single values.
+func Functions() []string { return append(slices.Sorted(maps.Keys(functions)), "round", "coalesce") }
+
+func numeric(inexact func(float64) float64, exact func(udecimal.Decimal) udecimal.Decimal) function {
+	return function{arg: record.Float, apply: func(v record.Value) record.Value {
+		if v.Kind() == record.Float {
+			return record.FloatValue(inexact(v.Float()))
+		}
+		return record.DecimalAs(v.Kind(), exact(v.Decimal()))
+	}}
+}
+
+func float(f func(float64) float64) function {
+	return function{record.Float, record.Float, func(v record.Value) record.Value { return record.FloatValue(f(v.Float())) }}
+}
+
+func text(f func(string) string) function {
+	return function{record.String, record.String, func(v record.Value) record.Value { return record.StringValue(f(v.Text())) }}
+}
+
+func (s Scope) call(name string, args []Node, want record.Kind) (Expr, error) {
+	f, known := functions[name]
+	switch {
+	case name == "coalesce":
+		return s.coalesce(args, want)
+	case name == "round":
+		places := 0
+		if len(args) == 2 {
+			e, err := s.Compile(args[1], record.Int)
+			if err != nil || !e.Constant || e.Kind != record.Int || uint64(e.Eval(nil).Int()) > 15 {
+				return Expr{}, errors.New("round takes from 0 to 15 places, as in round(x, 2)")
+			}
+			places, args = int(e.Eval(nil).Int()), args[:1]
+		}
+		f = rounding(places)
+	case !known:
+		return s.Call(name, args)
+	}
+	if len(args) != 1 {
+		return Expr{}, fmt.Errorf("%s takes one value, as in %s(x)", name, name)
+	}
+	arg, err := s.Require(args[0], f.arg)
+	if err != nil {
+		return Expr{}, err
+	}
+	if f.result == record.Null {
+		f.result = arg.Kind
+	}
+	return unary(arg, f.result, f.apply), nil
+}
+
+// rounding rounds half away from zero, as BigQuery does.
+func rounding(places int) function {
+	scale := math.Pow10(places)
+	return numeric(func(x float64) float64 {
+		if math.Abs(x*scale) >= 1<<52 {
+			return x
+		}
+		return math.Round(x*scale) / scale
+	}, func(d udecimal.Decimal) udecimal.Decimal { return d.RoundHAZ(uint8(places)) })
+}
+
+func (s Scope) coalesce(args []Node, want record.Kind) (Expr, error) {
+	choices, kind, err := s.alike(args, want)
+	for i, choice := range choices {
+		choices[i] = convert(choice, kind)
+	}
+	return Expr{Kind: kind, Eval: func(env Env) record.Value {
+		for _, choice := range choices {
+			if v := choice.Eval(env); !v.IsNull() {
+				return v
+			}
+		}
+		return record.Value{}
+	}}, err
+}

@@ -1,0 +1,217 @@
+package fold
+
+import (
+	"bytes"
+	"hash/maphash"
+	"slices"
+	"strconv"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/mullion/mullion/transforms/combine"
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// stageSize events are looked up together, so that their cache misses overlap
+// and each combiner is called once for them all.
+const stageSize = 128
+
+var seed = maphash.MakeSeed()
+
+// table holds the accumulators of each slice and key.
+type table struct {
+	plan *Plan
+	accumulators
+	groups []group
+	keys   []byte
+	// index is an open-addressed hash table. A slot holds 32 bits of hash above a group's number plus one.
+	index []uint64
+
+	staged     []group
+	stagedKeys []byte
+	hashes     [stageSize]uint32
+	targets    [stageSize]int32
+	inputs     [][stageSize]combine.Input
+	scratch    []byte
+}
+
+type group struct {
+	slice, first, last, events int64
+	keyStart, keyEnd           uint32
+}
+
+func (p *Plan) newTable() *table {
+	return &table{plan: p, accumulators: p.newAccumulators(), index: make([]uint64, 4*stageSize), inputs: make([][stageSize]combine.Input, len(p.arguments))}
+}
+
+func (t *table) stage(values []record.Value, time, slice int64) {
+	n, start := len(t.staged), len(t.stagedKeys)
+	for i := range t.plan.keys {
+		t.stagedKeys = t.plan.keys[i].Eval(values).Encode(t.stagedKeys)
+	}
+	t.staged = append(t.staged, group{slice, time, time, 0, uint32(start), uint32(len(t.stagedKeys))})
+	for i := range t.inputs {
+		in, exprs := &t.inputs[i][n], t.plan.arguments[i].exprs
+		if in.Time = time; len(exprs) > 0 {
+			if in.X = exprs[0].Eval(values); len(exprs) > 1 {
+				in.Y = exprs[1].Eval(values)
+			}
+		}
+	}
+	if n+1 == stageSize {
+		t.drain()
+	}
+}
+
+// drain adds the staged events to their groups.
+func (t *table) drain() {
+	if len(t.staged) == 0 {
+		return
+	}
+	if 2*(len(t.groups)+stageSize) > len(t.index) {
+		t.growIndex()
+	}
+	for i := range t.staged {
+		e := &t.staged[i]
+		t.hashes[i] = uint32((maphash.Bytes(seed, t.stagedKeys[e.keyStart:e.keyEnd]) + uint64(e.slice)) * 0x9e3779b97f4a7c15 >> 32)
+	}
+	for i := range t.staged {
+		e := &t.staged[i]
+		t.targets[i] = t.find(e, t.hashes[i])
+		g := &t.groups[t.targets[i]]
+		g.first, g.last, g.events = min(g.first, e.first), max(g.last, e.last), g.events+1
+	}
+	t.resize(len(t.groups))
+	for i, vector := range t.accumulators {
+		vector.Add(t.targets[:len(t.staged)], t.inputs[t.plan.calls[i].arguments][:])
+	}
+	t.staged, t.stagedKeys = t.staged[:0], t.stagedKeys[:0]
+}
+
+// find returns the number of a staged event's group, which it adds if it is new.
+func (t *table) find(e *group, hash uint32) int32 {
+	key, mask := t.stagedKeys[e.keyStart:e.keyEnd], uint32(len(t.index)-1)
+	at := hash & mask
+	for ; t.index[at] != 0; at = (at + 1) & mask {
+		if slot := t.index[at]; uint32(slot>>32) == hash {
+			if g := &t.groups[uint32(slot)-1]; g.slice == e.slice && bytes.Equal(t.keys[g.keyStart:g.keyEnd], key) {
+				return int32(slot) - 1
+			}
+		}
+	}
+	if len(t.groups) == cap(t.groups) {
+		t.groups = slices.Grow(t.groups, len(t.groups)+1)
+	}
+	t.groups = append(t.groups, group{e.slice, e.first, e.last, 0, uint32(len(t.keys)), uint32(len(t.keys) + len(key))})
+	t.keys = append(t.keys, key...)
+	t.index[at] = uint64(hash)<<32 | uint64(len(t.groups))
+	return int32(len(t.groups)) - 1
+}
+
+func (t *table) growIndex() {
+	old := t.index
+	t.index = make([]uint64, 2*len(old))
+	mask := uint32(len(t.index) - 1)
+	for _, slot := range old {
+		if slot != 0 {
+			at := uint32(slot>>32) & mask
+			for t.index[at] != 0 {
+				at = (at + 1) & mask
+			}
+			t.index[at] = slot
+		}
+	}
+}
+
+// Routing says how partial results are divided into parts.
+type Routing struct {
+	// Shards is how many shards keys are spread over. Zero gives each key its own.
+	Shards int
+	// Size and Period, if set, are those of Beam windows. A part then lies wholly inside or outside each of them.
+	Size, Period int64
+	// RejectsLate keeps events that look late from being diverted: the caller's watermark is the true one.
+	RejectsLate bool
+}
+
+// Part is a block of partial results for one shard.
+type Part struct {
+	Shard string
+	Block []byte
+	// First and Last are instants that stand for the block in Beam's windows.
+	First, Last int64
+	// Due is the end of the first window that the block is in.
+	Due int64
+	// Doubt is what to report if the block, which then holds one event, turns out to be late.
+	Doubt []record.Reject
+}
+
+// cut empties the table into parts.
+func (t *table) cut(r Routing) (parts []Part) {
+	type address struct {
+		shard string
+		piece int64
+	}
+	t.drain()
+	var numbers map[address]int
+	var part *Part
+	var at address
+	slice, start, due := int64(0), int64(0), int64(0)
+	for i := range t.groups {
+		g := &t.groups[i]
+		e := entry{key: t.keys[g.keyStart:g.keyEnd], first: g.slice, last: g.slice, events: g.events}
+		to := address{shard: r.shard(e.key)}
+		if t.plan.Schema.Sessions {
+			if e.first, e.last, start, due = g.first, g.last, g.first, g.first+t.plan.lead(); r.Shards == 0 {
+				to.piece = g.slice
+			}
+		} else if i == 0 || g.slice != slice {
+			slice, start, due = g.slice, t.plan.Layout.Grid.Edge(g.slice), t.plan.closes(g.first)
+		}
+		if r.Period != 0 {
+			to.piece = max(floorTo(start, r.Period), floorTo(start-r.Size, r.Period)+r.Size)
+		}
+		if part == nil || to != at {
+			if numbers == nil && part != nil {
+				numbers = map[address]int{at: 0}
+			}
+			n, known := numbers[to]
+			if at = to; !known {
+				n, parts = len(parts), append(parts, Part{Shard: to.shard, Block: append(make([]byte, 0, 64), blockVersion), First: g.first, Last: g.last, Due: due})
+				if numbers != nil {
+					numbers[to] = n
+				}
+			}
+			part = &parts[n]
+		}
+		t.scratch = t.encode(t.scratch[:0], i)
+		e.state = t.scratch
+		part.Block = e.append(grow(part.Block, len(e.key)+len(e.state)))
+		part.First, part.Last, part.Due = min(part.First, g.first), max(part.Last, g.last), min(part.Due, due)
+	}
+	if len(t.index) > 16*(len(t.groups)+4*stageSize) { // One large bundle must not slow the small ones after it.
+		t.index = make([]uint64, len(t.index)/2)
+	} else if len(t.groups) > 0 {
+		clear(t.index)
+	}
+	t.groups, t.keys = t.groups[:0], t.keys[:0]
+	t.resize(0)
+	return parts
+}
+
+func (r Routing) shard(key []byte) string {
+	switch r.Shards {
+	case 0:
+		return "k" + string(key)
+	case 1:
+		return "0"
+	}
+	return strconv.Itoa(int(xxh3.Hash(key) % uint64(r.Shards)))
+}
+
+// grow doubles a buffer that lacks room, where append would add a quarter and copy far more.
+func grow(buffer []byte, room int) []byte {
+	if cap(buffer)-len(buffer) < room+16 {
+		return slices.Grow(buffer, len(buffer)+room+16)
+	}
+	return buffer
+}

@@ -1,0 +1,122 @@
+package combine
+
+import (
+	"math"
+	"math/big"
+)
+
+// widePrecision holds any sum of products of two floats without rounding.
+const widePrecision = 4400
+
+// exactSum adds floats with no rounding at all, so that the total is the same
+// in any order. Two floats nearly always hold it; rest takes what they cannot.
+type exactSum struct {
+	high, low float64
+	rest      *big.Float
+}
+
+func (s *exactSum) add(x float64) {
+	high, lost := twoSum(s.high, x)
+	low, lost := twoSum(s.low, lost)
+	switch {
+	case lost == 0:
+		s.high, s.low = high, low
+	case math.IsNaN(lost): // The sum overflowed.
+		s.addWide(big.NewFloat(x))
+	default:
+		s.high, s.low = high, low
+		s.addWide(big.NewFloat(lost))
+	}
+}
+
+// twoSum returns a+b as a float, and exactly what the rounding lost.
+func twoSum(a, b float64) (sum, lost float64) {
+	sum = a + b
+	fromB := sum - a
+	return sum, (a - (sum - fromB)) + (b - fromB)
+}
+
+func wide() *big.Float { return new(big.Float).SetPrec(widePrecision) }
+
+func (s *exactSum) addWide(x *big.Float) {
+	if s.rest == nil {
+		s.rest = wide()
+	}
+	s.rest.Add(s.rest, x)
+}
+
+func (s *exactSum) merge(other *exactSum) {
+	s.add(other.high)
+	if other.low != 0 {
+		s.add(other.low)
+	}
+	if other.rest != nil {
+		s.addWide(other.rest)
+	}
+}
+
+func (s *exactSum) wide() *big.Float {
+	total := wide().SetFloat64(s.high)
+	if s.low != 0 {
+		total.Add(total, big.NewFloat(s.low))
+	}
+	if s.rest != nil {
+		total.Add(total, s.rest)
+	}
+	return total
+}
+
+// rounded returns the float nearest to the sum, which is infinite if the sum is out of range.
+func (s *exactSum) rounded() float64 {
+	if s.rest == nil {
+		return s.high + s.low
+	}
+	total, _ := s.wide().Float64()
+	return total
+}
+
+func (s *exactSum) state(c *Codec) {
+	c.Float(&s.high)
+	c.Float(&s.low)
+	hasRest := s.rest != nil
+	if c.Bool(&hasRest); hasRest {
+		if c.reading {
+			s.rest = wide()
+		}
+		c.Binary(s.rest.GobEncode, s.rest.GobDecode)
+	}
+}
+
+// exactProducts is an exact sum of products: each is a float plus what rounding lost.
+type exactProducts struct{ rounded, lost exactSum }
+
+func (p *exactProducts) add(x, y float64) {
+	product := float64(x * y) // The conversion stops the compiler fusing this into the sum.
+	if math.IsInf(product, 0) {
+		p.rounded.addWide(wide().Mul(big.NewFloat(x), big.NewFloat(y)))
+		return
+	}
+	p.rounded.add(product)
+	p.lost.add(math.FMA(x, y, -product))
+}
+
+func (p *exactProducts) merge(other *exactProducts) {
+	p.rounded.merge(&other.rounded)
+	p.lost.merge(&other.lost)
+}
+
+func (p *exactProducts) wide() *big.Float {
+	total := p.rounded.wide()
+	return total.Add(total, p.lost.wide())
+}
+
+func (p *exactProducts) state(c *Codec) {
+	p.rounded.state(c)
+	p.lost.state(c)
+}
+
+// quotient returns the float nearest to a/b.
+func quotient(a, b *big.Float) float64 {
+	q, _ := new(big.Float).SetPrec(53).Quo(a, b).Float64()
+	return q
+}

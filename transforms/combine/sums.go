@@ -1,0 +1,193 @@
+package combine
+
+import (
+	"math"
+	"math/big"
+
+	"github.com/quagmt/udecimal"
+
+	"github.com/mullion/mullion/transforms/record"
+)
+
+func init() {
+	builtin[count]("count", record.Int)
+	builtin[count]("count", record.Int, record.Any)
+	builtin[countIf]("count_if", record.Int, record.Bool)
+	builtin[floatSum]("sum", record.Float, record.Float)
+	builtin[decimalSum]("sum", record.Int, record.Int)
+	builtin[decimalSum]("sum", record.Decimal, record.Decimal)
+	for _, name := range []string{"mean", "avg"} {
+		builtin[floatMean](name, record.Float, record.Float)
+		builtin[decimalMean](name, record.Float, record.Int)
+		builtin[decimalMean](name, record.Decimal, record.Decimal)
+	}
+	builtin[variance]("variance", record.Float, record.Float)
+	builtin[deviation]("stddev", record.Float, record.Float)
+	builtin[weightedMean]("weighted_mean", record.Float, record.Float, record.Float)
+}
+
+type count struct{ n int64 }
+
+func (a *count) Add(*Input)                  { a.n++ }
+func (a *count) Merge(other *count)          { a.n += other.n }
+func (a *count) Result(Context) record.Value { return record.IntValue(a.n) }
+func (a *count) State(c *Codec)              { c.Int(&a.n) }
+
+type countIf struct{ count }
+
+func (a *countIf) Merge(other *countIf) { a.n += other.n }
+
+func (a *countIf) Add(in *Input) {
+	if in.X.Bool() {
+		a.n++
+	}
+}
+
+type floatSum struct {
+	n     int64
+	total exactSum
+}
+
+func (a *floatSum) Add(in *Input) {
+	a.n++
+	a.total.add(in.X.Float())
+}
+
+func (a *floatSum) Merge(other *floatSum) {
+	a.n += other.n
+	a.total.merge(&other.total)
+}
+
+func (a *floatSum) Result(Context) record.Value {
+	if a.n == 0 {
+		return record.Value{}
+	}
+	return record.FloatValue(a.total.rounded())
+}
+
+func (a *floatSum) State(c *Codec) {
+	c.Int(&a.n)
+	a.total.state(c)
+}
+
+type floatMean struct{ floatSum }
+
+func (a *floatMean) Merge(other *floatMean) { a.floatSum.Merge(&other.floatSum) }
+
+func (a *floatMean) Result(Context) record.Value {
+	total := a.total.rounded()
+	if math.IsInf(total, 0) {
+		return record.FloatValue(quotient(a.total.wide(), big.NewFloat(float64(a.n))))
+	}
+	return record.FloatValue(total / float64(a.n))
+}
+
+// decimalSum serves integers too, since a decimal grows where an int64 would wrap.
+type decimalSum struct {
+	n     int64
+	total udecimal.Decimal
+}
+
+func (a *decimalSum) Add(in *Input) { a.Merge(&decimalSum{1, in.X.Decimal()}) }
+
+func (a *decimalSum) Merge(other *decimalSum) {
+	a.n += other.n
+	a.total = a.total.Add(other.total)
+}
+
+func (a *decimalSum) Result(c Context) record.Value {
+	if a.n == 0 {
+		return record.Value{}
+	}
+	return record.DecimalAs(c.Kind, a.total)
+}
+
+func (a *decimalSum) State(c *Codec) {
+	c.Int(&a.n)
+	c.Binary(a.total.MarshalBinary, a.total.UnmarshalBinary)
+}
+
+type decimalMean struct{ decimalSum }
+
+func (a *decimalMean) Merge(other *decimalMean) { a.decimalSum.Merge(&other.decimalSum) }
+
+func (a *decimalMean) Result(c Context) record.Value {
+	mean, err := a.total.Div64(uint64(a.n))
+	switch {
+	case err != nil:
+		return record.Value{}
+	case c.Kind == record.Float:
+		return record.FloatValue(record.DecimalValue(a.total).Float() / float64(a.n))
+	}
+	return record.DecimalValue(mean)
+}
+
+// variance uses the textbook formula, which is stable because nothing in it is rounded.
+type variance struct {
+	sum     floatSum
+	squares exactProducts
+}
+
+func (a *variance) Add(in *Input) {
+	a.sum.Add(in)
+	a.squares.add(in.X.Float(), in.X.Float())
+}
+
+func (a *variance) Merge(other *variance) {
+	a.sum.Merge(&other.sum)
+	a.squares.merge(&other.squares)
+}
+
+func (a *variance) Result(Context) record.Value {
+	if a.sum.n < 2 {
+		return record.Value{}
+	}
+	n, sum, spread := float64(a.sum.n), a.sum.total.wide(), a.squares.wide()
+	spread.Sub(spread.Mul(spread, big.NewFloat(n)), sum.Mul(sum, sum))
+	return record.FloatValue(max(0, quotient(spread, big.NewFloat(n*(n-1)))))
+}
+
+func (a *variance) State(c *Codec) {
+	a.sum.State(c)
+	a.squares.state(c)
+}
+
+type deviation struct{ variance }
+
+func (a *deviation) Merge(other *deviation) { a.variance.Merge(&other.variance) }
+
+func (a *deviation) Result(c Context) record.Value {
+	squared := a.variance.Result(c)
+	if squared.IsNull() {
+		return squared
+	}
+	return record.FloatValue(math.Sqrt(squared.Float()))
+}
+
+type weightedMean struct {
+	weights  exactSum
+	products exactProducts
+}
+
+func (a *weightedMean) Add(in *Input) {
+	a.weights.add(in.Y.Float())
+	a.products.add(in.X.Float(), in.Y.Float())
+}
+
+func (a *weightedMean) Merge(other *weightedMean) {
+	a.weights.merge(&other.weights)
+	a.products.merge(&other.products)
+}
+
+func (a *weightedMean) Result(Context) record.Value {
+	weight, total := a.weights.rounded(), a.products.rounded.rounded()+a.products.lost.rounded()
+	if weight != 0 && math.IsInf(math.Abs(weight)+math.Abs(total), 0) {
+		return record.FloatValue(quotient(a.products.wide(), a.weights.wide()))
+	}
+	return record.FloatValue(total / weight)
+}
+
+func (a *weightedMean) State(c *Codec) {
+	a.weights.state(c)
+	a.products.state(c)
+}
