@@ -29,10 +29,10 @@ func Retry(ctx context.Context, what string, worthRetry func(error) bool, attemp
 		switch {
 		case err == nil:
 			return nil
-		case ctx.Err() != nil:
-			return ctx.Err()
 		case !worthRetry(err):
 			return err
+		case ctx.Err() != nil:
+			return ctx.Err()
 		case time.Now().After(warnAt):
 			slog.Warn("still trying to reach "+what, "cause", Reason(err))
 			warnAt = time.Now().Add(warnEvery)

@@ -1,0 +1,189 @@
+package sink
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"time"
+
+	"cloud.google.com/go/bigquery"
+	"cloud.google.com/go/bigquery/storage/apiv1/storagepb"
+	"cloud.google.com/go/bigquery/storage/managedwriter"
+	"google.golang.org/protobuf/types/descriptorpb"
+
+	"github.com/mullion/mullion/internal/gcp"
+)
+
+const (
+	requestBytes = 1 << 20
+	// maxInFlight is how many requests are sent before their answers are awaited.
+	maxInFlight = 8
+	// maxRowBytes keeps a request within the 10 MB that BigQuery took before it took 20.
+	maxRowBytes = 9_900_000
+	rowFraming  = 5
+
+	// The client retries a connection for ever and in silence, so these hand the waiting back to gcp.Retry.
+	connectTimeout = 15 * time.Second
+	appendTimeout  = 2 * time.Minute
+)
+
+// appender writes to a table's default stream, over a connection that outlives bundles.
+type appender struct {
+	table      Table
+	descriptor *descriptorpb.DescriptorProto
+	stream     *managedwriter.ManagedStream
+	hangUp     func()
+}
+
+func newAppender(table Table, fields bigquery.Schema) *appender {
+	return &appender{table: table, descriptor: describe(fields)}
+}
+
+// appendRequest holds encoded rows end to end, and the number of each within its write.
+type appendRequest struct {
+	buffer        []byte
+	ends, numbers []int
+}
+
+func (r *appendRequest) add(number int, row []byte) {
+	r.buffer = append(r.buffer, row...)
+	r.ends, r.numbers = append(r.ends, len(r.buffer)), append(r.numbers, number)
+}
+
+func (r *appendRequest) size() int { return len(r.buffer) + rowFraming*len(r.ends) }
+
+func (r *appendRequest) rows() [][]byte {
+	rows, start := make([][]byte, len(r.ends)), 0
+	for i, end := range r.ends {
+		rows[i], start = r.buffer[start:end], end
+	}
+	return rows
+}
+
+// without returns a copy of r that lacks the rows in failures, whose reasons it adds to refused.
+func (r *appendRequest) without(failures []*storagepb.RowError, refused map[int]string) *appendRequest {
+	reasons := map[int]string{}
+	for _, failure := range failures {
+		reasons[int(failure.Index)] = "BigQuery refused the row: " + failure.Message
+	}
+	rest := new(appendRequest)
+	for i, row := range r.rows() {
+		if reason, bad := reasons[i]; bad {
+			refused[r.numbers[i]] = reason
+		} else {
+			rest.add(r.numbers[i], row)
+		}
+	}
+	return rest
+}
+
+// write stores rows, and returns why any was refused, by its number from 0.
+func (a *appender) write(ctx context.Context, rows iter.Seq[[]byte]) (refused map[int]string, err error) {
+	refused = map[int]string{}
+	var requests []*appendRequest
+	number := -1
+	for row := range rows {
+		if number++; len(row) > maxRowBytes {
+			refused[number] = fmt.Sprintf("the row has %d bytes, and at most %d go to BigQuery; shorten its text", len(row), maxRowBytes)
+			continue
+		}
+		if len(requests) == 0 || requests[len(requests)-1].size()+len(row) > requestBytes {
+			if len(requests) == maxInFlight {
+				if err := a.deliver(ctx, requests, refused); err != nil {
+					return nil, err
+				}
+				requests = nil
+			}
+			requests = append(requests, new(appendRequest))
+		}
+		requests[len(requests)-1].add(number, row)
+	}
+	if err := a.deliver(ctx, requests, refused); err != nil {
+		return nil, err
+	}
+	return refused, nil
+}
+
+func (a *appender) deliver(ctx context.Context, requests []*appendRequest, refused map[int]string) error {
+	err := gcp.Retry(ctx, a.table.String(), a.table.worthRetry(), func() (err error) {
+		for len(requests) > 0 && err == nil {
+			requests, err = a.send(ctx, requests, refused)
+		}
+		if err != nil { // A connection also keeps the schema that it began with.
+			a.disconnect()
+		}
+		return err
+	})
+	return a.table.explain(err, "write to", editorRole)
+}
+
+// send makes one pipelined attempt at each request, and returns what is still to be stored.
+func (a *appender) send(ctx context.Context, requests []*appendRequest, refused map[int]string) (left []*appendRequest, failure error) {
+	if err := a.connect(ctx); err != nil {
+		return requests, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, appendTimeout)
+	defer cancel()
+	var results []*managedwriter.AppendResult
+	var sendErr error
+	for _, request := range requests {
+		var result *managedwriter.AppendResult
+		if result, sendErr = a.stream.AppendRows(ctx, request.rows()); sendErr != nil {
+			break
+		}
+		results = append(results, result)
+	}
+	for i, result := range results {
+		response, err := result.FullResponse(ctx)
+		if failures := response.GetRowErrors(); len(failures) > 0 { // Nothing of the request was stored.
+			if rest := requests[i].without(failures, refused); rest.size() > 0 {
+				left = append(left, rest)
+			}
+		} else if err != nil {
+			left, failure = append(left, requests[i]), cmp.Or(failure, err)
+		}
+	}
+	// A failed send says only EOF; the answer to an earlier request has the cause.
+	return append(left, requests[len(results):]...), cmp.Or(failure, sendErr)
+}
+
+func (a *appender) connect(ctx context.Context) error {
+	if a.stream != nil {
+		return nil
+	}
+	options, err := gcp.GRPC(gcp.BigQueryStorageHost)
+	if err != nil {
+		return err
+	}
+	// The client keeps its context, so the bundle's may end it only while it connects.
+	life, end := context.WithCancel(context.Background())
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, end)()
+
+	client, err := managedwriter.NewClient(life, a.table.Project, options...)
+	if err != nil {
+		end()
+		return err
+	}
+	a.hangUp = func() {
+		end()
+		_ = client.Close() // Every append has been awaited or given up.
+	}
+	a.stream, err = client.NewManagedStream(life,
+		managedwriter.WithType(managedwriter.DefaultStream),
+		managedwriter.WithDestinationTable(managedwriter.TableParentFromParts(a.table.Project, a.table.Dataset, a.table.Name)),
+		managedwriter.WithSchemaDescriptor(a.descriptor))
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("no answer in %v: %w", connectTimeout, ctx.Err())
+	}
+	return err
+}
+
+func (a *appender) disconnect() {
+	if a.hangUp != nil {
+		a.hangUp()
+	}
+	a.stream, a.hangUp = nil, nil
+}

@@ -1,0 +1,190 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/bigquery"
+	"google.golang.org/api/googleapi"
+	"google.golang.org/api/option"
+
+	"github.com/mullion/mullion/internal/gcp"
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// prepareTimeout ends the client's retries, which have no limit of their own.
+const prepareTimeout = time.Minute
+
+// Prepare makes the dataset, the table and the view where they are missing, and adds new measures as columns.
+// It refuses, before it changes anything, a table or a view that could not hold these rows.
+func (t Table) Prepare(ctx context.Context, schema record.Schema) error {
+	return t.prepare(ctx, schema, func(ctx context.Context, dataset *bigquery.Dataset) error {
+		if !t.Direct {
+			if err := t.checkView(ctx, dataset); err != nil {
+				return err
+			}
+		}
+		want := t.layout(schema)
+		err := t.stored().ensureTable(ctx, dataset, want, func(have *bigquery.TableMetadata) error {
+			return t.checkIdentity(have, want)
+		})
+		if err != nil || t.Direct {
+			return err
+		}
+		return t.ensureView(ctx, dataset, t.viewQuery(schema))
+	})
+}
+
+// PrepareRejects makes the dataset and the table of rejected events where they are missing.
+func (t Table) PrepareRejects(ctx context.Context) error {
+	return t.prepare(ctx, record.Schema{}, func(ctx context.Context, dataset *bigquery.Dataset) error {
+		return t.ensureTable(ctx, dataset, rejectLayout(), func(have *bigquery.TableMetadata) error {
+			return t.requireFields(have.Schema, rejectFields())
+		})
+	})
+}
+
+// Replace withdraws earlier runs' rows from the windows that t.Run wrote: those of every key, or for
+// sessions those that overlap one of the same key. Call it once a backfill has succeeded.
+// It leaves a Direct table alone.
+func (t Table) Replace(ctx context.Context, schema record.Schema) error {
+	return t.insert(ctx, "withdraw the rows that the backfill replaces in", t.replaceQuery(schema), time.UnixMicro(nextWriteTime()))
+}
+
+// MarkCut marks as partial the rows that t.Run has written since a drain began, because a drain
+// closes every window whether it is over or not. It leaves a Direct table alone.
+func (t Table) MarkCut(ctx context.Context, schema record.Schema, since time.Time) error {
+	return t.insert(ctx, "mark the drained windows as partial in", t.expand(markCutSQL, schema), since)
+}
+
+func (t Table) insert(ctx context.Context, action, statement string, at time.Time) error {
+	if t.Direct {
+		return nil
+	}
+	client, err := t.restClient(ctx)
+	if err != nil {
+		return err
+	}
+	defer client.Close() //nolint:errcheck // It holds nothing unwritten.
+	query := client.Query(statement)
+	query.Parameters = []bigquery.QueryParameter{{Name: "run", Value: t.Run}, {Name: "time", Value: at.UTC()}}
+	_, err = query.Read(ctx)
+	return t.explain(err, action, "roles/bigquery.jobUser on the project and "+editorRole)
+}
+
+func (t Table) restClient(ctx context.Context) (*bigquery.Client, error) {
+	var options []option.ClientOption
+	if host := os.Getenv(gcp.BigQueryHost); host != "" {
+		options = append(options, option.WithEndpoint("http://"+host+"/bigquery/v2/"), option.WithoutAuthentication())
+	} else if err := gcp.RequireCredentials(); err != nil {
+		return nil, err
+	}
+	client, err := bigquery.NewClient(ctx, t.Project, options...)
+	return client, t.explain(err, "connect to", editorRole)
+}
+
+func (t Table) prepare(ctx context.Context, schema record.Schema, steps func(context.Context, *bigquery.Dataset) error) error {
+	if err := t.Check(schema); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, prepareTimeout)
+	defer cancel()
+	client, err := t.restClient(ctx)
+	if err != nil {
+		return err
+	}
+	defer client.Close() //nolint:errcheck // It holds nothing unwritten.
+
+	// Another job may be making the same things, so look again after a clash.
+	clashed := func(err error) bool { return hasStatus(err, http.StatusConflict, http.StatusPreconditionFailed) }
+	return gcp.Retry(ctx, t.String(), clashed, func() error { return steps(ctx, client.Dataset(t.Dataset)) })
+}
+
+// look returns the table or view t.Name, or nil if there is none.
+func (t Table) look(ctx context.Context, dataset *bigquery.Dataset) (*bigquery.TableMetadata, error) {
+	found, err := dataset.Table(t.Name).Metadata(ctx)
+	if hasStatus(err, http.StatusNotFound) {
+		return nil, nil
+	}
+	return found, t.explain(err, "look at", editorRole)
+}
+
+func (t Table) checkView(ctx context.Context, dataset *bigquery.Dataset) error {
+	have, err := t.look(ctx, dataset)
+	switch {
+	case have == nil:
+		return err
+	case have.Type != bigquery.ViewTable:
+		return fmt.Errorf("%s is a table, and Mullion would make a view of that name; choose another name, "+
+			"or append to the table itself with bq://%[1]s?table", t)
+	case !strings.Contains(have.ViewQuery, quoteName(t.stored().String())):
+		return fmt.Errorf("%s is a view that Mullion did not make; choose another name, or drop it", t)
+	}
+	return nil
+}
+
+func (t Table) ensureView(ctx context.Context, dataset *bigquery.Dataset, query string) error {
+	have, err := t.look(ctx, dataset)
+	switch view := dataset.Table(t.Name); {
+	case err != nil:
+		return err
+	case have == nil:
+		err = t.create(ctx, dataset, &bigquery.TableMetadata{ViewQuery: query})
+	case have.ViewQuery != query:
+		_, err = view.Update(ctx, bigquery.TableMetadataToUpdate{ViewQuery: query, UseLegacySQL: false}, have.ETag)
+	}
+	return t.explain(err, "define the view", editorRole)
+}
+
+// create waits out the moment in which a new dataset or table is not yet found.
+func (t Table) create(ctx context.Context, dataset *bigquery.Dataset, layout *bigquery.TableMetadata) error {
+	giveUp := time.Now().Add(min(t.patience(), prepareTimeout/2))
+	unseen := func(err error) bool { return hasStatus(err, http.StatusNotFound) && time.Now().Before(giveUp) }
+	return gcp.Retry(ctx, t.String(), unseen, func() error { return dataset.Table(t.Name).Create(ctx, layout) })
+}
+
+func (t Table) ensureTable(
+	ctx context.Context, dataset *bigquery.Dataset, want *bigquery.TableMetadata, check func(*bigquery.TableMetadata) error,
+) error {
+	have, err := t.look(ctx, dataset)
+	switch {
+	case err != nil:
+		return err
+	case have == nil:
+		return t.createTable(ctx, dataset, want)
+	case have.Type != bigquery.RegularTable:
+		return fmt.Errorf("%s is a %s, and rows can be appended only to a table; choose another name", t, strings.ToLower(string(have.Type)))
+	}
+	if err := check(have); err != nil {
+		return err
+	}
+	added, err := t.missingFields(have.Schema, want.Schema)
+	if len(added) == 0 {
+		return err
+	}
+	_, err = dataset.Table(t.Name).Update(ctx, bigquery.TableMetadataToUpdate{Schema: slices.Concat(have.Schema, added)}, have.ETag)
+	return t.explain(err, "add the column "+added[0].Name+" to", editorRole)
+}
+
+// createTable touches the dataset only if it is missing, since most roles may not make one.
+func (t Table) createTable(ctx context.Context, dataset *bigquery.Dataset, layout *bigquery.TableMetadata) error {
+	err := dataset.Table(t.Name).Create(ctx, layout)
+	if hasStatus(err, http.StatusNotFound) {
+		if err := dataset.Create(ctx, nil); err != nil && !hasStatus(err, http.StatusConflict) {
+			return t.explain(err, "create the dataset of", "roles/bigquery.user on the project, or create the dataset yourself")
+		}
+		err = t.create(ctx, dataset, layout)
+	}
+	return t.explain(err, "create", editorRole)
+}
+
+func hasStatus(err error, statuses ...int) bool {
+	failure, ok := errors.AsType[*googleapi.Error](err)
+	return ok && slices.Contains(statuses, failure.Code)
+}

@@ -1,0 +1,94 @@
+package sink
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"github.com/mullion/mullion/transforms/record"
+)
+
+func init() { register.Emitter2[beam.EventTime, record.Batch]() }
+
+const (
+	// heldBytes bounds what a sink for a service holds before it writes.
+	heldBytes = 4 << 20
+	// batchOverhead is what an empty batch or reject counts for.
+	batchOverhead = 256
+	// partBytes bounds the payload in one stored reject, so that it fits a request however it is escaped.
+	partBytes = 1 << 20
+	noteBytes = 4 << 10
+)
+
+// heldBatches gathers a bundle's batches so that they are written together, and only then passed on.
+type heldBatches struct {
+	batches []record.Batch
+	times   []beam.EventTime
+	size    int
+}
+
+// hold adds a batch, and reports whether it is time to release.
+func (h *heldBatches) hold(at beam.EventTime, batch record.Batch) (full bool) {
+	h.batches, h.times = append(h.batches, batch), append(h.times, at)
+	h.size += batchOverhead + len(batch.Rows) + len(batch.Receipt)
+	for _, reject := range batch.Rejects {
+		h.size += batchOverhead + len(reject.Payload)
+	}
+	return h.size >= heldBytes
+}
+
+// release passes the batches on with their own timestamps, once write, which may add rejects, has succeeded.
+func (h *heldBatches) release(
+	ctx context.Context, write func(context.Context, []record.Batch) error, emit func(beam.EventTime, record.Batch),
+) error {
+	held := *h
+	*h = heldBatches{}
+	if err := write(ctx, held.batches); err != nil {
+		return err
+	}
+	for i, batch := range held.batches {
+		emit(held.times[i], batch)
+	}
+	return nil
+}
+
+// refuseRows adds a reject for each row that has a reason. Rows are numbered from 0 through all the batches.
+func refuseRows(batches []record.Batch, schema record.Schema, origin string, reasons map[int]string) {
+	if len(reasons) == 0 {
+		return
+	}
+	encode, number := schema.JSONEncoder(), 0
+	for i := range batches {
+		batch := &batches[i]
+		batch.Rejects = slices.Clip(batch.Rejects) // Another step may hold the same element.
+		for row := range schema.Rows(batch.Rows) {
+			if reason, refused := reasons[number]; refused {
+				batch.Rejects = append(batch.Rejects, record.Reject{Cause: record.Refused, Reason: reason, Origin: origin, Payload: encode(nil, row)})
+				batch.Tally.Refused++
+			}
+			number++
+		}
+	}
+}
+
+// splitReject cuts a reject into parts that a service takes. Their payloads, joined, are the original.
+func splitReject(reject record.Reject) (parts []record.Reject) {
+	reject.Reason, reject.Origin = clipNote(reject.Reason), clipNote(reject.Origin)
+	for rest := reject.Payload; len(rest) > 0 || parts == nil; {
+		end := min(len(rest), partBytes)
+		for end < len(rest) && end > partBytes-utf8.UTFMax && !utf8.RuneStart(rest[end]) {
+			end--
+		}
+		reject.Payload, rest = rest[:end], rest[end:]
+		parts = append(parts, reject)
+	}
+	return parts
+}
+
+func clipNote(text string) string { return validText(text[:min(len(text), noteBytes)]) }
+
+func validText(text string) string { return strings.ToValidUTF8(text, string(utf8.RuneError)) }

@@ -1,0 +1,136 @@
+package sink
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"iter"
+	"strconv"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"github.com/mullion/mullion/internal/gcp"
+	"github.com/mullion/mullion/transforms/record"
+)
+
+func init() {
+	register.DoFn4x1[context.Context, beam.EventTime, record.Batch, func(beam.EventTime, record.Batch), error](&topicFn{})
+}
+
+// Topic publishes each row of batches, a PCollection<record.Batch> in the global window, to
+// projects/P/topics/T as JSON, at least once. The attribute row_id is the same for every revision of
+// a window and key, and version is its _events. It returns each batch once it is published, with
+// any row too large for a message added to its rejects.
+func Topic(s beam.Scope, topic string, schema record.Schema, batches beam.PCollection) beam.PCollection {
+	return beam.ParDo(s.Scope("Topic"), &topicFn{Topic: topic, Schema: schema}, batches)
+}
+
+// TopicRejects publishes the rejects of batches as JSON, at least once, with the attributes
+// cause, part and parts. It returns each batch once it is published.
+func TopicRejects(s beam.Scope, topic string, batches beam.PCollection) beam.PCollection {
+	return beam.ParDo(s.Scope("TopicRejects"), &topicFn{Topic: topic, Rejects: true}, batches)
+}
+
+// CheckTopic fails if the topic is missing. It passes for a role that may only publish, which cannot tell.
+func CheckTopic(ctx context.Context, topic string) error {
+	publisher, err := gcp.NewPublisher(ctx, topic)
+	if err != nil {
+		return err
+	}
+	defer publisher.Close() //nolint:errcheck // Nothing was published.
+	return publisher.Check(ctx)
+}
+
+type topicFn struct {
+	Topic   string
+	Schema  record.Schema
+	Rejects bool
+
+	held      heldBatches
+	publisher *gcp.Publisher
+}
+
+func (fn *topicFn) Setup(ctx context.Context) (err error) {
+	fn.publisher, err = gcp.NewPublisher(ctx, fn.Topic)
+	return err
+}
+
+func (fn *topicFn) ProcessElement(ctx context.Context, at beam.EventTime, batch record.Batch, emit func(beam.EventTime, record.Batch)) error {
+	if !fn.held.hold(at, batch) {
+		return nil
+	}
+	return fn.FinishBundle(ctx, emit)
+}
+
+func (fn *topicFn) FinishBundle(ctx context.Context, emit func(beam.EventTime, record.Batch)) error {
+	return fn.held.release(ctx, fn.write, emit)
+}
+
+func (fn *topicFn) Teardown() error {
+	if fn.publisher == nil {
+		return nil
+	}
+	return fn.publisher.Close()
+}
+
+func (fn *topicFn) write(ctx context.Context, batches []record.Batch) error {
+	refused := map[int]string{}
+	messages := rowMessages(fn.Schema, batches, refused)
+	if fn.Rejects {
+		messages = rejectMessages(batches)
+	}
+	var pending []record.Message
+	size := 0
+	for message := range messages {
+		pending = append(pending, message)
+		if size += batchOverhead + len(message.Data); size >= heldBytes {
+			if err := fn.publisher.Publish(ctx, pending); err != nil {
+				return err
+			}
+			pending, size = nil, 0
+		}
+	}
+	refuseRows(batches, fn.Schema, fn.Topic, refused)
+	return fn.publisher.Publish(ctx, pending)
+}
+
+// rowMessages yields a message for each row, or adds to refused why it cannot.
+func rowMessages(schema record.Schema, batches []record.Batch, refused map[int]string) iter.Seq[record.Message] {
+	return func(yield func(record.Message) bool) {
+		encode, number := schema.JSONEncoder(), -1
+		var id, data []byte
+		for _, batch := range batches {
+			for row := range schema.Rows(batch.Rows) {
+				id, data = schema.AppendID(id[:0], row), encode(data[:0], row)
+				if number++; len(data) > gcp.MaxPublishBytes {
+					refused[number] = fmt.Sprintf("the row has %d bytes, and Pub/Sub takes %d; shorten its text", len(data), gcp.MaxPublishBytes)
+					continue
+				}
+				digest := sha256.Sum256(id) // A key may be longer than an attribute.
+				attributes := map[string]string{"row_id": hex.EncodeToString(digest[:16]), "version": strconv.FormatInt(row.Events, 10)}
+				if !yield(record.Message{Data: bytes.Clone(data), Attributes: attributes}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func rejectMessages(batches []record.Batch) iter.Seq[record.Message] {
+	return func(yield func(record.Message) bool) {
+		for _, batch := range batches {
+			for _, reject := range batch.Rejects {
+				parts := splitReject(reject)
+				for i, part := range parts {
+					attributes := map[string]string{"cause": part.Cause, "part": strconv.Itoa(i + 1), "parts": strconv.Itoa(len(parts))}
+					if !yield(record.Message{Data: part.AppendJSON(nil), Attributes: attributes}) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
