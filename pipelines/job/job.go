@@ -2,6 +2,9 @@
 package job
 
 import (
+	"slices"
+
+	"github.com/mullion/mullion/internal/fold"
 	"github.com/mullion/mullion/transforms/spec"
 )
 
@@ -36,6 +39,11 @@ func (j *Job) Sinks() []Place {
 
 // Rejects returns where the events that were not counted go.
 func (j *Job) Rejects() Place { return checkedPlace(j.Rejected) }
+
+// Setting returns what the job's outputs demand of its aggregation.
+func (j *Job) Setting() fold.Setting {
+	return fold.Setting{Typed: slices.ContainsFunc(j.Sinks(), func(p Place) bool { return p.Kind == BigQuery })}
+}
 
 func checkedPlace(text string) Place {
 	place, _ := ParsePlace(text) // Load has refused a job with a bad place.

@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/mullion/mullion/internal/fold"
 	"github.com/mullion/mullion/internal/mistake"
 )
 
@@ -64,7 +65,7 @@ func parse(fileName, folder string, text []byte, o Overrides) (*Job, error) {
 	j.resolvePaths(folder)
 	j.fillDefaults()
 	found := j.check()
-	_, err := j.Window.Layout()
+	_, err := fold.Compile(j.Aggregation, j.Setting())
 	found.Check("", err)
 	found = slices.DeleteFunc(found, func(m mistake.Mistake) bool { return d.follows(m.Path) })
 	if all := append(d.found, j.locate(found)...); len(all) > 0 {

@@ -116,6 +116,7 @@ var mistakes = []struct {
 	{"duplicate key", plain + "  n: sum(x)\ninput: b.jsonl", []string{"6: measures.n: …line 5", "7: input: …line 1"}},
 	{"commas", edit("\n  n: count()", " {a: round(mean(x), 2), b: round(sum(x), 2), n: count()}\ntop: {n: 1, by: a}"), []string{
 		`4: measures.a: …"round(mean(x), 2)"`, `4: measures.b: …"round(sum(x), 2)"`}},
+	{"expressions", plain + "  m: summ(x)\nwhere: a ==\ngroup_by:\n  a: a\n  b: b +", []string{`6: measures.m: …sum`, "7: where: ", "10: group_by.b: "}},
 	{"tab", edit("  n:", "\tn:"), []string{"5: …tab"}},
 	{"unset variable", edit("1m", "${MULLION_UNSET}"), []string{"3: window.size: …MULLION_UNSET"}},
 	{"bad variable", edit("1m", "${a b}"), []string{"3: window.size: …${NAME}"}},
