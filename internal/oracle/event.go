@@ -1,0 +1,73 @@
+package oracle
+
+import (
+	"cmp"
+	"fmt"
+	"math/big"
+	"strings"
+
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// Event is the one shape of event that the oracle knows. A value left out is NULL.
+type Event struct {
+	// Time is the field t, in milliseconds since the epoch.
+	Time int64
+	// Key is the string k.
+	Key record.Value
+	// X and Y are floats, N is an int, D a decimal and S a string.
+	X, Y, N, D, S record.Value
+	// ID is NULL if empty.
+	ID string
+}
+
+// JSON returns the event as a JSON object.
+func (e Event) JSON() []byte {
+	id := record.Value{}
+	if e.ID != "" {
+		id = record.StringValue(e.ID)
+	}
+	data := fmt.Appendf(nil, `{"t":%d`, e.Time)
+	names := []string{"k", "x", "y", "n", "d", "s", "id"}
+	for i, v := range []record.Value{e.Key, e.X, e.Y, e.N, e.D, e.S, id} {
+		if data = fmt.Appendf(data, ",%q:", names[i]); v.Kind() == record.Float && v.Float() != float64(int32(v.Float())) {
+			data = fmt.Appendf(data, "%.16e", v.Float()) // With no exponent, a long number would claim to be an exact integer.
+		} else {
+			data = v.AppendJSON(data)
+		}
+	}
+	return append(data, '}')
+}
+
+// Lines returns events as JSON Lines.
+func Lines(events []Event) (data []byte) {
+	for _, e := range events {
+		data = append(append(data, e.JSON()...), '\n')
+	}
+	return data
+}
+
+// exact returns a number with no rounding.
+func exact(v record.Value) *big.Rat {
+	switch v.Kind() {
+	case record.Float:
+		return new(big.Rat).SetFloat64(v.Float())
+	case record.Int:
+		return big.NewRat(v.Int(), 1)
+	}
+	number, _ := new(big.Rat).SetString(v.Text())
+	return number
+}
+
+// compare orders the values of one column, NULL first.
+func compare(a, b record.Value) int {
+	switch {
+	case a.IsNull() || b.IsNull():
+		return cmp.Compare(a.Kind(), b.Kind())
+	case a.Kind() == record.Float && b.Kind() == record.Float:
+		return cmp.Compare(a.Float(), b.Float())
+	case a.Kind().Numeric():
+		return exact(a).Cmp(exact(b))
+	}
+	return strings.Compare(a.Text(), b.Text())
+}

@@ -1,0 +1,228 @@
+package oracle
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/quagmt/udecimal"
+
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// exactUpTo is how many values a sketch must get exactly right.
+const exactUpTo = 256
+
+// group is the events of one window and key.
+type group struct {
+	events []Event
+	span
+}
+
+type answer struct {
+	value record.Value
+	slack float64
+}
+
+type field func(Event) record.Value
+
+func x(e Event) record.Value    { return e.X }
+func y(e Event) record.Value    { return e.Y }
+func n(e Event) record.Value    { return e.N }
+func d(e Event) record.Value    { return e.D }
+func s(e Event) record.Value    { return e.S }
+func when(e Event) record.Value { return record.IntValue(e.Time) }
+
+var (
+	floatZero, intZero     = record.FloatValue(0), record.IntValue(0)
+	decimalZero, otherZero = record.DecimalValue(udecimal.Zero), record.Value{}
+)
+
+var measures = map[string]struct {
+	// zero is what fill: zero gives.
+	zero record.Value
+	of   func(group) answer
+}{
+	"count()":             {intZero, func(g group) answer { return whole(len(g.events)) }},
+	"count(x)":            {intZero, func(g group) answer { return whole(len(g.values(x))) }},
+	"count_if(x > 1)":     {intZero, group.countAboveOne},
+	"sum(x)":              {floatZero, func(g group) answer { return g.sum(x, record.Float, 1) }},
+	"sum(n)":              {intZero, func(g group) answer { return g.sum(n, record.Int, 1) }},
+	"sum(d)":              {decimalZero, func(g group) answer { return g.sum(d, record.Decimal, 1) }},
+	"mean(x)":             {floatZero, func(g group) answer { return g.sum(x, record.Float, len(g.values(x))) }},
+	"avg(n)":              {floatZero, func(g group) answer { return g.sum(n, record.Float, len(g.values(n))) }},
+	"mean(d)":             {decimalZero, func(g group) answer { return g.sum(d, record.Decimal, len(g.values(d))) }},
+	"variance(x)":         {floatZero, group.variance},
+	"stddev(x)":           {floatZero, group.deviation},
+	"weighted_mean(x, y)": {floatZero, group.weightedMean},
+	"min(x)":              {floatZero, func(g group) answer { return g.pick(x, x, -1) }},
+	"max(x)":              {floatZero, func(g group) answer { return g.pick(x, x, +1) }},
+	"min(n)":              {intZero, func(g group) answer { return g.pick(n, n, -1) }},
+	"max(d)":              {decimalZero, func(g group) answer { return g.pick(d, d, +1) }},
+	"min(s)":              {otherZero, func(g group) answer { return g.pick(s, s, -1) }},
+	"first(x)":            {floatZero, func(g group) answer { return g.pick(x, when, -1) }},
+	"last(s)":             {otherZero, func(g group) answer { return g.pick(s, when, +1) }},
+	"min_by(s, y)":        {otherZero, func(g group) answer { return g.pick(s, y, -1) }},
+	"max_by(x, n)":        {floatZero, func(g group) answer { return g.pick(x, n, +1) }},
+	"distinct(s)":         {intZero, func(g group) answer { return whole(len(g.counts(s))) }},
+	"distinct(x)":         {intZero, func(g group) answer { return whole(len(g.counts(x))) }},
+	"approx_distinct(x)":  {intZero, group.approxDistinct},
+	"median(x)":           {floatZero, func(g group) answer { return g.quantile(0.5) }},
+	"quantile(x, 0.9)":    {floatZero, func(g group) answer { return g.quantile(0.9) }},
+	"top_k(s, 2)":         {otherZero, func(g group) answer { return g.topK(s, 2) }},
+	"top_k(n, 3)":         {otherZero, func(g group) answer { return g.topK(n, 3) }},
+	"duration()":          {floatZero, func(g group) answer { return float(float64(g.duration()) / 1000) }},
+	"rate()":              {floatZero, group.rate},
+}
+
+// Measures returns every expression that a Job may measure.
+func Measures() []string { return slices.Sorted(maps.Keys(measures)) }
+
+func whole(count int) answer { return answer{value: record.IntValue(int64(count))} }
+func float(f float64) answer { return answer{value: record.FloatValue(f)} }
+
+func rounded(number *big.Rat, kind record.Kind) answer {
+	switch {
+	case kind == record.Float:
+		nearest, _ := number.Float64()
+		return float(nearest)
+	case kind == record.Decimal:
+		return answer{value: record.DecimalValue(udecimal.MustParse(number.FloatString(9)))}
+	case number.Num().IsInt64():
+		return answer{value: record.IntValue(number.Num().Int64())}
+	}
+	return answer{}
+}
+
+func (g group) values(of field) (values []record.Value) {
+	for _, e := range g.events {
+		if !of(e).IsNull() {
+			values = append(values, of(e))
+		}
+	}
+	return values
+}
+
+func (g group) counts(of field) map[record.Value]int {
+	counts := map[record.Value]int{}
+	for _, v := range g.values(of) {
+		counts[v]++
+	}
+	return counts
+}
+
+func (g group) countAboveOne() answer {
+	return whole(len(slices.DeleteFunc(g.values(x), func(v record.Value) bool { return v.Float() <= 1 })))
+}
+
+func total(values []record.Value, divisor int) *big.Rat {
+	sum := new(big.Rat)
+	for _, v := range values {
+		sum.Add(sum, exact(v))
+	}
+	return sum.Quo(sum, big.NewRat(int64(divisor), 1))
+}
+
+func (g group) sum(of field, kind record.Kind, divisor int) answer {
+	if values := g.values(of); len(values) > 0 {
+		return rounded(total(values, divisor), kind)
+	}
+	return answer{}
+}
+
+func (g group) variance() answer {
+	values := g.values(x)
+	if len(values) < 2 {
+		return answer{}
+	}
+	mean, squares := total(values, len(values)), new(big.Rat)
+	for _, v := range values {
+		off := new(big.Rat).Sub(exact(v), mean)
+		squares.Add(squares, off.Mul(off, off))
+	}
+	return rounded(squares.Quo(squares, big.NewRat(int64(len(values)-1), 1)), record.Float)
+}
+
+func (g group) deviation() answer {
+	if variance := g.variance().value; !variance.IsNull() {
+		return float(math.Sqrt(variance.Float()))
+	}
+	return answer{}
+}
+
+func (g group) weightedMean() answer {
+	products, weights := new(big.Rat), new(big.Rat)
+	for _, e := range g.events {
+		if !e.X.IsNull() && !e.Y.IsNull() {
+			products.Add(products, new(big.Rat).Mul(exact(e.X), exact(e.Y)))
+			weights.Add(weights, exact(e.Y))
+		}
+	}
+	if weights.Sign() == 0 {
+		return answer{}
+	}
+	return rounded(products.Quo(products, weights), record.Float)
+}
+
+// pick returns the value of the event whose rank, and then value, lies furthest in a direction.
+func (g group) pick(value, rank field, direction int) answer {
+	events := slices.DeleteFunc(slices.Clone(g.events), func(e Event) bool { return value(e).IsNull() || rank(e).IsNull() })
+	if len(events) == 0 {
+		return answer{}
+	}
+	return answer{value: value(slices.MaxFunc(events, func(a, b Event) int {
+		return direction * cmp.Or(compare(rank(a), rank(b)), compare(value(a), value(b)))
+	}))}
+}
+
+func (g group) approxDistinct() answer {
+	a := whole(len(g.counts(x)))
+	if a.value.Int() > exactUpTo {
+		a.slack = 0.03 * a.value.Float() // Three times the standard error.
+	}
+	return a
+}
+
+func (g group) quantile(q float64) answer {
+	values := slices.SortedFunc(slices.Values(g.values(x)), compare)
+	if len(values) == 0 {
+		return answer{}
+	}
+	rank := q * float64(len(values)-1)
+	below, above := values[int(rank)].Float(), values[int(math.Ceil(rank))].Float()
+	_, part := math.Modf(rank)
+	a, size := float((1-part)*below+part*above), max(math.Abs(below), math.Abs(above))
+	if a.slack = 1e-15 * size; len(values) > exactUpTo {
+		a.slack = above - below + 0.01*size
+	}
+	return a
+}
+
+func (g group) topK(of field, k int) answer {
+	counts := g.counts(of)
+	ranked := slices.SortedFunc(maps.Keys(counts), func(a, b record.Value) int { return cmp.Or(counts[b]-counts[a], compare(a, b)) })
+	var items []string
+	for _, v := range ranked[:min(k, len(ranked))] {
+		items = append(items, fmt.Sprintf(`{"value":%s,"count":%d}`, v.AppendJSON(nil), counts[v]))
+	}
+	return answer{value: record.JSONValue("[" + strings.Join(items, ",") + "]")}
+}
+
+func (g group) duration() int64 {
+	return g.pick(when, when, +1).value.Int() - g.pick(when, when, -1).value.Int()
+}
+
+func (g group) rate() answer {
+	millis := g.end - g.start
+	if g.end == record.Forever {
+		millis = g.duration()
+	}
+	if millis == 0 {
+		return answer{}
+	}
+	return float(float64(len(g.events)) / (float64(millis) / 1000))
+}
