@@ -88,7 +88,9 @@ func Open(name string, raw io.Reader, wanted []string) (*File, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	head, err := in.Peek(in.Size())
-	if err != nil && err != io.EOF {
+	if err == io.EOF {
+		err = nil
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	f := &File{name: name, in: in, limit: valueLimit{in: in}, line: 1, oldMac: !bytes.Contains(head, []byte("\n")) && bytes.Contains(head, []byte("\r"))}
