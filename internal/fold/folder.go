@@ -40,7 +40,15 @@ type Folder struct {
 		number, start, end, closes int64
 		inWindow                   bool
 	}
+	// chunkSpan and tableSpan are the time covered by the slices of the last chunk, and of the table.
+	chunkSpan, tableSpan span
 }
+
+type span struct{ start, end int64 }
+
+var noSpan = span{record.Forever, -record.Forever}
+
+func (s span) with(other span) span { return span{min(s.start, other.start), max(s.end, other.end)} }
 
 // Single is one event, folded alone.
 type Single struct {
@@ -55,7 +63,7 @@ type Single struct {
 func (p *Plan) NewFolder() *Folder {
 	f := &Folder{
 		Watermark: -record.Forever, Routing: Routing{Shards: 1}, Earliest: record.Forever, Latest: -record.Forever,
-		plan: p, decoder: decode.NewDecoder(p.fields, p.mark), table: p.newTable(), alone: p.newTable(),
+		plan: p, decoder: decode.NewDecoder(p.fields, p.mark), table: p.newTable(), alone: p.newTable(), tableSpan: noSpan,
 	}
 	f.clocks[0], _ = decode.NewClock("", time.UTC) // Neither format can be refused.
 	f.clocks[1], _ = decode.NewClock("unix_ms", time.UTC)
@@ -64,12 +72,21 @@ func (p *Plan) NewFolder() *Folder {
 
 // Chunk folds the events of part of a file.
 func (f *Folder) Chunk(c *decode.Chunk) {
+	f.chunkSpan, f.slice.end = noSpan, f.slice.start
 	for line, event := range c.Events() {
 		if v := f.judge(f.decoder.Record(c, event), nil, 0); v != nil {
 			f.settle(v, c.Origin(line), event[:min(len(event), decode.MaxEventBytes)])
 		}
 	}
 	f.table.drain()
+	f.tableSpan = f.tableSpan.with(f.chunkSpan)
+}
+
+// Ripe reports whether to Cut now: the input has moved on from most of a sizable table, or the table is huge.
+func (f *Folder) Ripe() bool {
+	const sizable, huge, manyRejects = 1 << 14, 1 << 21, 1 << 14
+	movedOn := f.tableSpan.end-f.tableSpan.start >= 3*(f.chunkSpan.end-f.chunkSpan.start)
+	return movedOn && f.Groups() >= sizable || f.Groups() >= huge || len(f.table.keys) > 1<<28 || len(f.batch.Rejects) >= manyRejects
 }
 
 // Message folds a JSON event. stamp is its time if the job names none.
@@ -146,6 +163,7 @@ func (f *Folder) judge(err error, m *record.Message, stamp int64) *verdict {
 	}
 	if t < f.slice.start || t >= f.slice.end {
 		f.findSlice(t)
+		f.chunkSpan = f.chunkSpan.with(span{f.slice.start, f.slice.end})
 	}
 	if !f.slice.inWindow {
 		f.batch.Tally.NoWindow++
@@ -276,7 +294,7 @@ func (f *Folder) Groups() int { return len(f.table.groups) }
 // Cut empties the folder. It returns its partial results, and the tally and rejects of the events since the last Cut.
 func (f *Folder) Cut() ([]Part, record.Batch) {
 	batch := f.batch
-	f.batch, f.Earliest, f.Latest = record.Batch{}, record.Forever, -record.Forever
+	f.batch, f.Earliest, f.Latest, f.tableSpan = record.Batch{}, record.Forever, -record.Forever, noSpan
 	return f.table.cut(f.Routing), batch
 }
 

@@ -1,5 +1,7 @@
 package record
 
+import "iter"
+
 // Message is one Pub/Sub message.
 type Message struct {
 	ID         string
@@ -63,4 +65,13 @@ func (t *Tally) Add(other Tally) {
 	t.NoWindow += other.NoWindow
 	t.Rows += other.Rows
 	t.Refused += other.Refused
+}
+
+// All yields each count with its name: the outcomes of events, then rows and refused.
+func (t Tally) All() iter.Seq2[string, int64] {
+	return func(yield func(string, int64) bool) {
+		_ = yield("counted", t.Counted) && yield("filtered", t.Filtered) && yield("duplicate", t.Duplicate) &&
+			yield(Late, t.Late) && yield(Malformed, t.Malformed) && yield("no_window", t.NoWindow) &&
+			yield("rows", t.Rows) && yield(Refused, t.Refused)
+	}
 }

@@ -1,0 +1,136 @@
+package stages
+
+import (
+	"context"
+	"errors"
+	"io"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"github.com/mullion/mullion/internal/files"
+	"github.com/mullion/mullion/internal/fold"
+	"github.com/mullion/mullion/internal/local"
+	"github.com/mullion/mullion/transforms/decode"
+	"github.com/mullion/mullion/transforms/record"
+)
+
+func init() {
+	register.DoFn6x1[context.Context, []string, emitBlock, emitStep, emitSingle, emitBatch, error](&readFn{})
+	register.Function3x1(listFiles)
+	register.Emitter1[[]string]()
+}
+
+// Reading is what a local run can learn of its files while they are read.
+type Reading struct {
+	Bytes atomic.Int64
+	// Survey is complete once the files are read.
+	Survey decode.Survey
+}
+
+// Files aggregates the events in the files that patterns match. reading may stand for a *Reading.
+func (f Form) Files(s beam.Scope, patterns []string, reading local.Handle) Output {
+	read := s.Scope("Read")
+	lists := beam.Create(read, patterns)
+	if f.Distributed {
+		lists = beam.Reshuffle(read, beam.ParDo(read, listFiles, lists))
+	}
+	return f.gather(s, beam.ParDoN(read, &readFn{Form: f, Reading: reading}, lists), !f.Distributed)
+}
+
+func listFiles(ctx context.Context, patterns []string, emit func([]string)) error {
+	names, err := files.List(ctx, patterns...)
+	for _, name := range names {
+		emit([]string{name})
+	}
+	return err
+}
+
+// readFn folds files on all cores. Reading and folding are one step so that no event becomes an element.
+type readFn struct {
+	Form    Form
+	Reading local.Handle
+}
+
+func (fn *readFn) Setup() error { return fn.Form.setup() }
+
+func (fn *readFn) ProcessElement(ctx context.Context, names []string, block emitBlock, step emitStep, single emitSingle, batch emitBatch) (err error) {
+	plan, cores := fn.Form.plan, runtime.GOMAXPROCS(0)
+	r := fileRun{out: outlet{&fn.Form, block, step, single, batch}}
+	if !fn.Form.Distributed {
+		if names, err = files.List(ctx, names...); err != nil {
+			return err
+		}
+		if r.repeats = plan.NewRepeats(); r.repeats != nil {
+			cores = 1 // Which of two repeats counts must not depend on a race.
+		}
+	}
+	if r.reading, _ = local.Find[*Reading](fn.Reading); r.reading == nil {
+		r.reading = &Reading{}
+	}
+	r.reader = files.Reader{Names: names, Wanted: plan.Paths(), Count: &r.reading.Bytes}
+	defer r.reader.Close()
+	fold.OnCores(cores, func() { r.work(ctx) })
+	if !errors.Is(r.err, io.EOF) {
+		return r.err
+	}
+	if r.tally.Counted == 0 && r.tally.Malformed > 0 || fn.Form.Distributed { // The rejects say more; or other files may have the field.
+		return nil
+	}
+	return plan.CheckFields(r.reading.Survey)
+}
+
+// fileRun is what the cores share.
+type fileRun struct {
+	reading *Reading
+	repeats *fold.Repeats
+
+	readLock sync.Mutex
+	reader   files.Reader
+	err      error
+
+	emitLock sync.Mutex
+	out      outlet
+	tally    record.Tally
+}
+
+func (r *fileRun) work(ctx context.Context) {
+	folder := r.out.form.plan.NewFolder()
+	folder.Routing, folder.Repeats = r.out.form.routing(), r.repeats
+	folder.Divert = func(event fold.Single) {
+		r.emitLock.Lock()
+		defer r.emitLock.Unlock()
+		r.out.divert(event, 0)
+	}
+	for chunk := new(decode.Chunk); r.next(ctx, chunk); {
+		if folder.Chunk(chunk); folder.Ripe() {
+			r.flush(ctx, folder)
+		}
+	}
+	r.flush(ctx, folder)
+}
+
+func (r *fileRun) next(ctx context.Context, chunk *decode.Chunk) bool {
+	r.readLock.Lock()
+	defer r.readLock.Unlock()
+	if r.err == nil {
+		r.err = r.reader.Next(ctx, chunk)
+	}
+	return r.err == nil
+}
+
+func (r *fileRun) flush(ctx context.Context, folder *fold.Folder) {
+	parts, rest := folder.Cut()
+	r.emitLock.Lock()
+	defer r.emitLock.Unlock()
+	for _, part := range parts {
+		r.out.part(part, 0)
+	}
+	folder.Survey(&r.reading.Survey)
+	r.tally.Add(rest.Tally)
+	count(ctx, rest.Tally)
+	r.out.batch(0, rest)
+}

@@ -1,0 +1,160 @@
+// Package stages holds the Beam steps of an aggregation: fold events into blocks,
+// gather the blocks by window, and finish them as rows. This file has every
+// choice that depends on the runner or the input.
+package stages
+
+import (
+	"reflect"
+	"time"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window/trigger"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"github.com/mullion/mullion/internal/fold"
+	"github.com/mullion/mullion/transforms/record"
+	"github.com/mullion/mullion/transforms/spec"
+)
+
+func init() {
+	beam.RegisterType(reflect.TypeFor[record.Batch]())
+	beam.RegisterType(reflect.TypeFor[record.Message]())
+	beam.RegisterType(reflect.TypeFor[Step]())
+	register.Emitter1[record.Batch]()
+	register.Emitter2[beam.EventTime, record.Batch]()
+	register.Emitter3[beam.EventTime, string, Step]()
+	register.Emitter3[beam.EventTime, string, []byte]()
+}
+
+// Form is the shape of one aggregation's graph. DoFns carry it to the workers.
+type Form struct {
+	Spec    spec.Aggregation
+	Setting fold.Setting
+	// Stream says that the input has no end.
+	Stream bool
+	// Distributed spreads keys over many workers, as on Dataflow.
+	Distributed bool
+	// ByPublishTime says that a stream's watermark follows its elements' timestamps, which are publish times.
+	ByPublishTime bool
+
+	plan *fold.Plan
+}
+
+// With returns the form for a plan.
+func (f Form) With(plan *fold.Plan) Form {
+	f.Spec, f.Setting, f.plan = plan.Spec, plan.Setting, plan
+	return f
+}
+
+// setup compiles the aggregation again on a worker.
+func (f *Form) setup() (err error) {
+	if f.plan == nil {
+		f.plan, err = fold.Compile(f.Spec, f.Setting)
+	}
+	return err
+}
+
+// Stateful reports whether a stateful DoFn stands in for Beam's windows.
+//
+// On a stream those drop expired data in silence, so they serve only where publish
+// time tells beforehand what will expire. They also keep no memory of the rows that
+// they gave, which revisions and fill need, and Go has no custom window function.
+func (f *Form) Stateful() bool {
+	p := f.plan
+	if !f.Stream {
+		return false
+	} else if !f.ByPublishTime || p.Early > 0 || p.Spec.Fill != "" {
+		return true
+	} else if p.Schema.Sessions {
+		return p.Layout.MaxLength != 0 || p.Spec.Having != ""
+	}
+	_, _, regular := p.Layout.Grid.Regular()
+	return !regular || p.Late > 0
+}
+
+// The numbers of shards are part of Dataflow's state.
+const streamShards, batchShards = 32, 256
+
+func (f *Form) routing() fold.Routing {
+	p, r := f.plan, fold.Routing{Shards: 1, RejectsLate: f.ByPublishTime}
+	switch {
+	case f.nativeSessions():
+		r.Shards = 0 // Beam merges the sessions of one element key.
+	case !f.Distributed || p.SeesAllKeys(): // Local runners give a step one core anyway; it finds the others itself.
+	case f.Stream:
+		r.Shards = streamShards
+	default:
+		r.Shards = batchShards
+	}
+	if p.Schema.Sessions || f.Stateful() || p.Spec.Fill != "" {
+		return r
+	}
+	if size, every, regular := p.Layout.Grid.Regular(); regular && f.Stream {
+		r.Size, r.Period = size, every
+	} else if regular {
+		// One Beam window covers a strip of true ones, so that neither overlap nor many small windows cost more elements.
+		const longestStrip = int64(100 * 365 * 24 * time.Hour / time.Millisecond)
+		if period := max(256, 4*size/every) * every; period < longestStrip {
+			r.Size, r.Period = period+max(size-every, 0), period
+		}
+	}
+	return r
+}
+
+// nativeSessions is false for bounded input: there the direct runner merges sessions across keys and
+// Prism takes quadratic time, while the global window and a cut at each gap are exact.
+func (f *Form) nativeSessions() bool { return f.plan.Schema.Sessions && f.Stream && !f.Stateful() }
+
+func millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
+
+func (f *Form) windowInto(s beam.Scope, blocks beam.PCollection) beam.PCollection {
+	p, r := f.plan, f.routing()
+	var options []beam.WindowIntoOption
+	if f.Stream { // One row, when the window expires.
+		options = []beam.WindowIntoOption{beam.Trigger(trigger.Never()), beam.AllowedLateness(millis(p.Wait)), beam.PanesDiscard()}
+	}
+	switch {
+	case f.nativeSessions():
+		// Blocks are stamped wait later, so the first row comes at end + wait. For a gap after it a straggler can still touch the session.
+		return beam.WindowInto(s, window.NewSessions(millis(p.Layout.Gap)), blocks, beam.PanesAccumulate(),
+			beam.Trigger(trigger.AfterEndOfWindow().LateFiring(trigger.Always())), beam.AllowedLateness(millis(p.Late+p.Layout.Gap)))
+	case r.Period == 0:
+		return blocks
+	case r.Size == r.Period:
+		return beam.WindowInto(s, window.NewFixedWindows(millis(r.Size)), blocks, options...)
+	}
+	return beam.WindowInto(s, window.NewSlidingWindows(millis(r.Period), millis(r.Size)), blocks, options...)
+}
+
+// Output is the two PCollection<record.Batch> of an aggregation, in the global window.
+// They are apart because flattening them would make Prism copy every row once more.
+type Output struct {
+	Rows beam.PCollection
+	// Unused holds what the fold rejected.
+	Unused beam.PCollection
+}
+
+// gather turns what a fold emitted into rows.
+func (f *Form) gather(s beam.Scope, folded []beam.PCollection, deduped bool) Output {
+	blocks, steps, singles, unused := folded[0], folded[1], folded[2], folded[3]
+	if f.plan.Dedupes() && !deduped {
+		keptBlocks, keptSteps := f.dedupe(s.Scope("Dedupe"), singles)
+		if f.Stateful() {
+			steps = beam.Flatten(s, steps, keptSteps)
+		} else {
+			blocks = beam.Flatten(s, blocks, keptBlocks)
+		}
+	}
+	if f.Stateful() {
+		return Output{beam.ParDo(s.Scope("Hold"), newHoldFn(*f), steps), unused}
+	}
+	merged := beam.CombinePerKey(s.Scope("Merge"), &mergeFn{Form: *f}, f.windowInto(s.Scope("Window"), blocks))
+	s = s.Scope("Finish")
+	return Output{beam.WindowInto(s, window.NewGlobalWindows(), beam.ParDo(s, &finishFn{Form: *f}, merged)), unused}
+}
+
+// Bounded reports whether a collection ends. Beam knows, but has no method that tells.
+func Bounded(col beam.PCollection) bool {
+	return reflect.ValueOf(col).FieldByName("n").Elem().FieldByName("bounded").Bool()
+}

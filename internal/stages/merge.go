@@ -1,0 +1,102 @@
+package stages
+
+import (
+	"context"
+	"encoding/binary"
+	"reflect"
+	"time"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"github.com/mullion/mullion/internal/fold"
+	"github.com/mullion/mullion/transforms/record"
+)
+
+func init() {
+	beam.RegisterCoder(reflect.TypeFor[pile](), encodePile, decodePile)
+	register.Combiner2[pile, []byte](&mergeFn{})
+	register.DoFn5x1[context.Context, beam.Window, string, pile, func(record.Batch), error](&finishFn{})
+}
+
+// pile is the accumulator of every measure: blocks, left undecoded until merging them saves much.
+type pile struct {
+	blocks [][]byte
+	size   int
+}
+
+func encodePile(p pile) []byte {
+	data := make([]byte, 0, p.size+binary.MaxVarintLen32*len(p.blocks))
+	for _, block := range p.blocks {
+		data = append(binary.AppendUvarint(data, uint64(len(block))), block...)
+	}
+	return data
+}
+
+func decodePile(data []byte) (p pile) {
+	for len(data) > 0 {
+		length, n := binary.Uvarint(data)
+		p.blocks, p.size, data = append(p.blocks, data[n:n+int(length)]), p.size+int(length), data[n+int(length):]
+	}
+	return p
+}
+
+type mergeFn struct{ Form Form }
+
+func (fn *mergeFn) Setup() error { return fn.Form.setup() }
+
+func (fn *mergeFn) AddInput(p pile, block []byte) (pile, error) {
+	if len(block) == 0 {
+		return p, nil
+	}
+	p.blocks, p.size = append(p.blocks, block), p.size+len(block)
+	return fn.compact(p)
+}
+
+func (fn *mergeFn) MergeAccumulators(a, b pile) (pile, error) {
+	if len(a.blocks) == 0 {
+		return b, nil
+	}
+	return fn.compact(pile{append(a.blocks, b.blocks...), a.size + b.size})
+}
+
+// compact merges a pile that has doubled since it last was, so that each entry is merged only a few times.
+// Large blocks come from files, and seldom have keys and slices in common.
+func (fn *mergeFn) compact(p pile) (pile, error) {
+	const several, smallBlock, huge = 8, 16 << 10, 256 << 20
+	if len(p.blocks) < several || p.size < 2*len(p.blocks[0]) || p.size > smallBlock*len(p.blocks) && !fn.Form.Stream && p.size < huge {
+		return p, nil
+	}
+	block, err := fn.Form.plan.Compact(p.blocks)
+	return pile{[][]byte{block}, len(block)}, err
+}
+
+// finishFn makes the rows of the true windows that a Beam window stands for.
+type finishFn struct{ Form Form }
+
+func (fn *finishFn) Setup() error { return fn.Form.setup() }
+
+func (fn *finishFn) ProcessElement(ctx context.Context, w beam.Window, _ string, p pile, emit func(record.Batch)) error {
+	plan := fn.Form.plan
+	q := fold.Query{After: -record.Forever, Until: record.Forever, Closed: record.Forever}
+	if strip, ok := w.(window.IntervalWindow); ok && !plan.Schema.Sessions {
+		size, _, _ := plan.Layout.Grid.Regular()
+		q.After, q.Until = strip.Start.Milliseconds()+size-1, strip.End.Milliseconds()
+	}
+	if fn.Form.Stream {
+		q.Closed = closedByClock(plan)
+	}
+	batches, err := plan.Rows(p.blocks, q)
+	for _, batch := range batches {
+		count(ctx, batch.Tally)
+		emit(batch)
+	}
+	return err
+}
+
+// closedByClock returns the latest end of a window that can truly have closed. A drain fires later ones too.
+func closedByClock(plan *fold.Plan) int64 {
+	const skew = time.Second
+	return time.Now().Add(skew).UnixMilli() - plan.Wait
+}

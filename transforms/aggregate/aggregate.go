@@ -1,0 +1,98 @@
+// Package aggregate turns events into windowed rows, in any Beam pipeline.
+//
+// [Into] is the one call that most programs need: it takes a PCollection of
+// your structs or of JSON, and yields your row type and the rejected events.
+// [Events] and [Files] yield batches in place of typed rows, which is what the
+// sinks take and is much faster when there are many rows.
+//
+// Mistakes in the aggregation, and field names or types that a struct does not
+// have, are errors when the graph is built. The outputs are in the global window.
+//
+// On an unbounded collection, rows come when Beam's watermark passes a window's
+// end plus Wait. An event that arrives after that, and after Late, is rejected,
+// never dropped. With Early or Late, or when a straggler extends a session, a
+// row is followed by its revisions.
+package aggregate
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
+
+	"github.com/mullion/mullion/internal/fold"
+	"github.com/mullion/mullion/internal/stages"
+	"github.com/mullion/mullion/transforms/decode"
+	"github.com/mullion/mullion/transforms/record"
+	"github.com/mullion/mullion/transforms/spec"
+)
+
+// Result is the output of an aggregation.
+type Result struct {
+	Schema record.Schema
+	// Batches is a PCollection<record.Batch> with the rows and the rejected events.
+	Batches beam.PCollection
+}
+
+// Option adapts an aggregation to where it runs.
+type Option func(*stages.Form)
+
+// Distributed spreads keys over many workers. Without it, one worker merges
+// them all, on all its cores, which is fastest on a local runner.
+func Distributed() Option { return func(f *stages.Form) { f.Distributed = true } }
+
+// OnDataflow is Distributed for a pipeline whose unbounded input, if it has one, comes from
+// Pub/Sub with publish times as timestamps. An event is then late if it was published
+// after its window closed, and Beam's own fixed, sliding and session windows are used.
+func OnDataflow() Option {
+	return func(f *stages.Form) { f.Distributed, f.ByPublishTime = true, f.Stream }
+}
+
+// ForBigQuery gives every column one type. It matters for first, last, min_by and max_by of
+// an undeclared JSON field, which then must be a number.
+func ForBigQuery() Option { return func(f *stages.Form) { f.Setting.Typed = true } }
+
+// Events aggregates a PCollection of structs, of JSON as []byte or string, or of record.Message.
+// If a.Time is empty, an event's time is its element's timestamp.
+//
+// A struct's field answers to its Go name and to its json, beam or bigquery tag. A nil pointer is NULL.
+func Events(s beam.Scope, a spec.Aggregation, events beam.PCollection, options ...Option) (Result, error) {
+	element := events.Type().Type()
+	isStruct := element.Kind() == reflect.Struct && !typex.IsComposite(element)
+	if !isStruct && element != reflect.TypeFor[string]() && element != reflect.TypeFor[[]byte]() {
+		return Result{}, fmt.Errorf("events must be structs, record.Message, or JSON as []byte or string, not %s", events.Type())
+	}
+	form := stages.Form{Spec: a, Stream: !stages.Bounded(events)}
+	if isStruct && element != reflect.TypeFor[record.Message]() {
+		form.Setting.Known = map[string]record.Kind{}
+		for path, field := range decode.StructFields(element) {
+			form.Setting.Known[path] = field.Kind
+		}
+	}
+	return build(s, form, options, func(s beam.Scope, f stages.Form) stages.Output { return f.Events(s, events) })
+}
+
+// Files aggregates the events in the files that a path, glob or gs:// pattern matches:
+// JSON Lines, JSON arrays, CSV or TSV, plain or packed with gzip or zstd.
+// It is many times faster than reading lines into a PCollection.
+func Files(s beam.Scope, a spec.Aggregation, pattern string, options ...Option) (Result, error) {
+	if a.Time.Field == "" {
+		return Result{}, errors.New("time.field: events in files need a field that holds their time")
+	}
+	return build(s, stages.Form{Spec: a}, options, func(s beam.Scope, f stages.Form) stages.Output { return f.Files(s, []string{pattern}, 0) })
+}
+
+func build(s beam.Scope, form stages.Form, options []Option, apply func(beam.Scope, stages.Form) stages.Output) (Result, error) {
+	for _, option := range options {
+		option(&form)
+	}
+	plan, err := fold.Compile(form.Spec, form.Setting)
+	if err != nil {
+		return Result{}, err
+	}
+	s = s.Scope("Aggregate")
+	out := apply(s, form.With(plan))
+	return Result{plan.Schema, beam.Flatten(s, out.Rows, out.Unused)}, nil
+}
