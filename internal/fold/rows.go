@@ -3,6 +3,7 @@ package fold
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"runtime"
 	"slices"
 
@@ -32,6 +33,8 @@ type swept struct {
 	kept     []byte
 	due      int64
 	open     int64
+	// openSince holds the start of each key's first open session, if the job has early.
+	openSince map[string]int64
 }
 
 // Rows merges blocks into batches of rows, sorted by window and key.
@@ -58,11 +61,12 @@ func (p *Plan) sweep(blocks [][]byte, q Query) (swept, error) {
 		sweepers[i] = p.newSweeper(q, entries.latest)
 		sweepers[i].run(entries, runs[i])
 	})
-	result := swept{due: Never}
+	result := swept{due: Never, openSince: map[string]int64{}}
 	var order []item
 	kept := [][]byte{{blockVersion}}
 	for i, s := range sweepers {
 		kept, result.due, result.open = append(kept, s.kept), min(result.due, s.due), result.open+s.open
+		maps.Copy(result.openSince, s.openSince)
 		for j := range s.segments {
 			order = append(order, item{uint64(s.segments[j].end + record.Forever), uint32(i), uint32(j)})
 		}

@@ -70,7 +70,7 @@ func (p *Plan) Advance(held *Held, progress *Progress, fresh [][]byte, m Move) (
 		return nil, err
 	}
 	if p.linger() > 0 || m.ShowOpen || len(held.Shown) > 0 {
-		result.segments, held.Shown = p.revise(result.segments, held.Shown, q)
+		result.segments, held.Shown = p.revise(result, held.Shown, q)
 	}
 	held.Block = result.kept
 	*progress = Progress{Watermark: watermark, Due: result.due, FreshDue: Never, HeldBytes: int64(len(held.Block)), Open: result.open}
@@ -81,13 +81,22 @@ func (p *Plan) Advance(held *Held, progress *Progress, fresh [][]byte, m Move) (
 func (p *Plan) linger() int64 { return p.Late + p.lead() }
 
 // revise drops the rows that were shown before, adds tombstones for those that are gone, and returns what is shown now.
-func (p *Plan) revise(segments []segment, shown []byte, q Query) (changes []segment, nowShown []byte) {
+func (p *Plan) revise(result swept, shown []byte, q Query) (changes []segment, nowShown []byte) {
 	schema, showOpen := p.Schema, q.Until == record.Forever
 	before := map[string][]byte{}
 	var order []string
 	var id, encoded []byte
 	for row := range schema.Rows(shown) {
-		if row.End > q.After && row.End <= q.Until || row.Partial && showOpen {
+		judged := row.End > q.After && row.End <= q.Until || row.Partial && showOpen
+		if row.Partial && schema.Sessions && p.Early > 0 && !showOpen { // It stands until its session closes or is shown again.
+			id = id[:0]
+			for _, v := range row.Values[:len(p.keys)] {
+				id = v.Encode(id)
+			}
+			since, open := result.openSince[string(id)]
+			judged = !open || row.Start < since
+		}
+		if judged {
 			order = append(order, string(schema.AppendID(id[:0], row)))
 			before[order[len(order)-1]] = schema.AppendRow(nil, row)
 		} else if row.Partial || row.End+p.linger() > q.watermark {
@@ -101,7 +110,7 @@ func (p *Plan) revise(segments []segment, shown []byte, q Query) (changes []segm
 		last := &changes[len(changes)-1]
 		last.rows, last.count = append(last.rows, row...), last.count+1
 	}
-	for _, s := range segments {
+	for _, s := range result.segments {
 		for row := range schema.Rows(s.rows) {
 			id, encoded = schema.AppendID(id[:0], row), schema.AppendRow(encoded[:0], row)
 			// Without early, partial rows come only at a stop, and a file drops them when the job resumes.
@@ -115,10 +124,6 @@ func (p *Plan) revise(segments []segment, shown []byte, q Query) (changes []segm
 	}
 	for _, id := range order {
 		for row := range schema.Rows(before[id]) {
-			if row.Partial && schema.Sessions && !showOpen && p.Early > 0 { // It stands until the longer session is shown.
-				nowShown = append(nowShown, before[id]...)
-				continue
-			}
 			row.Deleted = true
 			change(schema.AppendRow(encoded[:0], row))
 		}
@@ -140,6 +145,9 @@ func (s *sweeper) keep() {
 		switch expiry := lastEnd + s.linger(); {
 		case lastEnd > s.watermark:
 			s.due, s.open = min(s.due, firstEnd), s.open+1
+			if s.Schema.Sessions && s.Early > 0 && (i == 0 || s.end(&s.units[i-1]) <= s.watermark) {
+				s.openSince[string(u.entries[0].key)] = u.first
+			}
 		case expiry > s.watermark && s.Schema.Sessions:
 			s.due = min(s.due, floorTo(expiry, s.lead())+s.lead())
 		case expiry > s.watermark:

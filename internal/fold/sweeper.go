@@ -40,10 +40,10 @@ type sweeper struct {
 	arena     []byte
 	scratch   []byte
 
-	// kept, due and open are for streams: see keep.
-	kept []byte
-	due  int64
-	open int64
+	// These are for streams: see keep.
+	kept      []byte
+	due, open int64
+	openSince map[string]int64
 }
 
 // unit is the entries of one slice, or of one session.
@@ -55,7 +55,7 @@ type unit struct {
 }
 
 func (p *Plan) newSweeper(q Query, latest int64) *sweeper {
-	s := &sweeper{Plan: p, Query: q, accumulators: p.newAccumulators(), due: Never}
+	s := &sweeper{Plan: p, Query: q, accumulators: p.newAccumulators(), due: Never, openSince: map[string]int64{}}
 	s.env, s.row.Values = make([]record.Value, len(p.keys)+len(p.steps)), make([]record.Value, len(p.keys)+len(p.measures))
 	s.resize(firstUnitSlot)
 	if grid := p.Layout.Grid; grid != nil {

@@ -63,6 +63,8 @@ func (g Generator) Window(shape string) Window {
 		}
 		if kind == "sliding" && g.IntN(3) == 0 {
 			w.Size += 20 * minute
+		} else if kind == "cumulative" && step <= hour && w.Offset%step != 0 { // A skipped start would fall between even steps.
+			w.Offset = 0
 		}
 	}
 	return w
@@ -88,6 +90,9 @@ func (g Generator) Job(shape string) Job {
 	}
 	if j.Window.Type != "session" && j.Window.Type != "global" && g.IntN(3) == 0 {
 		j.Fill, j.FillLimit = oneOf(g, "zero", "previous"), oneOf(g, 0, 1, 2, 5)
+		if j.Window.step() == 40*minute { // Whether a window that the clocks skip uses up the limit is left open.
+			j.FillLimit = 0
+		}
 	}
 	return j
 }

@@ -75,6 +75,32 @@ func (s *exactSum) rounded() float64 {
 	return total
 }
 
+// split returns the float nearest to the sum, and the float nearest to what that leaves.
+func (s *exactSum) split() (nearest, remainder float64) {
+	if s.rest == nil {
+		return twoSum(s.high, s.low)
+	}
+	total := s.wide()
+	if nearest, _ = total.Float64(); !math.IsInf(nearest, 0) {
+		remainder, _ = total.Sub(total, big.NewFloat(nearest)).Float64()
+	}
+	return nearest, remainder
+}
+
+// over divides two sums and rounds once, so that the mean of equal values is that value.
+func (s *exactSum) over(divisor *exactSum) float64 {
+	a, aRest := s.split()
+	b, bRest := divisor.split()
+	q := a / b
+	fix := (math.FMA(-q, b, a) + math.FMA(-q, bRest, aRest)) / b
+	exactFix := s.rest == nil && bRest == 0 && b == math.Trunc(b)
+	nearTie := !exactFix && q+fix*(1-1e-9) != q+fix*(1+1e-9)
+	if q += fix; b != 0 && (nearTie || math.IsNaN(q) || math.IsInf(q, 0)) {
+		return quotient(s.wide(), divisor.wide())
+	}
+	return q
+}
+
 func (s *exactSum) state(c *Codec) {
 	c.Float(&s.high)
 	c.Float(&s.low)

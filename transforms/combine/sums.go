@@ -75,11 +75,7 @@ type floatMean struct{ floatSum }
 func (a *floatMean) Merge(other *floatMean) { a.floatSum.Merge(&other.floatSum) }
 
 func (a *floatMean) Result(Context) record.Value {
-	total := a.total.rounded()
-	if math.IsInf(total, 0) {
-		return record.FloatValue(quotient(a.total.wide(), big.NewFloat(float64(a.n))))
-	}
-	return record.FloatValue(total / float64(a.n))
+	return record.FloatValue(a.total.over(&exactSum{high: float64(a.n)}))
 }
 
 // decimalSum serves integers too, since a decimal grows where an int64 would wrap.
@@ -117,7 +113,11 @@ func (a *decimalMean) Result(c Context) record.Value {
 	case err != nil:
 		return record.Value{}
 	case c.Kind == record.Float:
-		return record.FloatValue(record.DecimalValue(a.total).Float() / float64(a.n))
+		if total := record.DecimalValue(a.total).Float(); math.Abs(total) < 1<<53 {
+			return record.FloatValue(total / float64(a.n))
+		}
+		total, _ := wide().SetString(a.total.String())
+		return record.FloatValue(quotient(total, big.NewFloat(float64(a.n))))
 	}
 	return record.DecimalValue(mean)
 }
@@ -180,11 +180,10 @@ func (a *weightedMean) Merge(other *weightedMean) {
 }
 
 func (a *weightedMean) Result(Context) record.Value {
-	weight, total := a.weights.rounded(), a.products.rounded.rounded()+a.products.lost.rounded()
-	if weight != 0 && math.IsInf(math.Abs(weight)+math.Abs(total), 0) {
-		return record.FloatValue(quotient(a.products.wide(), a.weights.wide()))
-	}
-	return record.FloatValue(total / weight)
+	var total exactSum
+	total.merge(&a.products.rounded)
+	total.merge(&a.products.lost)
+	return record.FloatValue(total.over(&a.weights))
 }
 
 func (a *weightedMean) State(c *Codec) {

@@ -192,8 +192,10 @@ func DecimalAs(kind Kind, d udecimal.Decimal) Value {
 		return DecimalValue(d)
 	}
 	n, err := d.Int64()
-	if err != nil {
-		return Value{}
+	if err != nil { // It also refuses the smallest int64.
+		if n, err = strconv.ParseInt(d.Trunc(0).String(), 10, 64); err != nil {
+			return Value{}
+		}
 	}
 	return IntValue(n)
 }

@@ -54,8 +54,11 @@ func newGrid(kind string, size, every length, offset int64, zone *time.Location)
 	if overlap > MaxOverlap {
 		return nil, fmt.Errorf("each event would be in %d windows, above the limit of %d; make every longer", overlap, MaxOverlap)
 	}
-	if g.period != nil || every.millis <= hour {
+	if every.millis != 0 && hour%every.millis == 0 {
 		g.slices.ignoreShifts()
+	}
+	if g.period != nil {
+		g.period.ignoreShifts()
 	}
 	return g, nil
 }
@@ -79,7 +82,7 @@ func (g *Grid) Edge(slice int64) int64 {
 // Span returns the first slice of a window, and the slice after its last.
 func (g *Grid) Span(window int64) (first, after int64) {
 	if g.period != nil {
-		return g.Slice(g.period.edge(g.period.index(g.Edge(window)))), window + 1
+		return g.Slice(g.period.edge(g.period.index(g.Edge(window)))-1) + 1, window + 1
 	}
 	return window * g.every, window*g.every + g.size
 }
