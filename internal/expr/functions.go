@@ -33,6 +33,8 @@ var functions = map[string]function{
 	"int": {record.Float, record.Int, func(v record.Value) record.Value {
 		if math.Abs(v.Float()) > math.MaxInt64 {
 			return record.Value{}
+		} else if v.Kind() == record.Float { // As a decimal it would be rounded first.
+			v = record.FloatValue(math.Trunc(v.Float()))
 		}
 		return record.DecimalAs(record.Int, v.Decimal())
 	}},

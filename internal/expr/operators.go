@@ -41,6 +41,10 @@ func infallible(f func(x, y udecimal.Decimal) udecimal.Decimal) func(x, y udecim
 }
 
 func (s Scope) binary(op string, left, right Node, want record.Kind) (Expr, error) {
+	connects := op == "and" || op == "&&" || op == "or" || op == "||" || op == "??"
+	if negated, ok := left.(*ast.UnaryNode); ok && negated.Operator == "not" && !connects { // As in SQL, "not a = b" is "not (a = b)".
+		return s.call("not", []Node{&ast.BinaryNode{Operator: op, Left: negated.Node, Right: right}}, want)
+	}
 	if _, ok := comparisons[op]; ok {
 		return s.compare(op, left, right)
 	}
@@ -64,6 +68,9 @@ func (s Scope) compare(op string, left, right Node) (Expr, error) {
 	holds, want := comparisons[op], record.Float
 	if op == "==" || op == "!=" {
 		want = record.Any
+		if _, isNull := left.(*ast.NilNode); isNull {
+			left, right = right, left
+		}
 		if _, isNull := right.(*ast.NilNode); isNull {
 			e, err := s.Compile(left, want)
 			return Expr{Kind: record.Bool, Eval: func(env Env) record.Value {

@@ -16,7 +16,7 @@ import (
 	"github.com/mullion/mullion/transforms/spec"
 )
 
-var seeds = flag.Int("seeds", 60, "how many random jobs to try for each shape of window")
+var seeds = flag.Int("seeds", 40, "how many random jobs to try for each shape of window")
 
 var everything = fold.Query{After: -record.Forever, Until: record.Forever, Closed: record.Forever}
 

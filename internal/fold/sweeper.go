@@ -9,6 +9,7 @@ import (
 
 	"github.com/mullion/mullion/transforms/combine"
 	"github.com/mullion/mullion/transforms/record"
+	"github.com/mullion/mullion/transforms/windows"
 )
 
 // The slots that a sweeper works in. Those from firstUnitSlot on hold one key's slices.
@@ -241,8 +242,8 @@ func (s *sweeper) fill(window int64) {
 }
 
 func (s *sweeper) emit(window int64) {
-	if s.having != nil && !s.having.Eval(s.env).Bool() {
-		return
+	if s.having != nil && !s.having.Eval(s.env).Bool() || s.Layout.Type == windows.TypeCumulative && s.Layout.Grid.Edge(window) == s.row.End {
+		return // The second is a step that the clocks skipped, which would repeat the row before.
 	}
 	for i, slot := range s.measures {
 		s.row.Values[len(s.keys)+i] = s.env[slot]

@@ -50,15 +50,29 @@ func (c *Clock) Parse(text string) (int64, error) {
 		return c.parseCount(text)
 	case c.format != "":
 		t, err := timefmt.ParseInLocation(text, c.format, c.zone)
-		if err != nil || t.UnixMilli() < earliest || t.UnixMilli() > latest {
+		if err != nil || t.UnixMilli() < earliest || t.UnixMilli() > latest || t.Day() <= 3 && c.writtenDay(text) > 28 {
 			return 0, fmt.Errorf("%s does not fit time.format %q", quote(text), c.format)
 		}
 		return t.UnixMilli(), nil
 	}
-	if millis, ok := c.parseStandard(text); ok {
-		return millis, nil
+	millis, ok := c.parseStandard(text)
+	if !ok {
+		return c.parseOther(text)
+	} else if millis < earliest || millis > latest {
+		return 0, fmt.Errorf("%s is outside the years 1 to 9999", quote(text))
 	}
-	return c.parseOther(text)
+	return millis, nil
+}
+
+var dayAsSeconds = strings.NewReplacer("%d", "%S", "%F", "%Y-%m-%S", "%D", "%m/%S/%y", "%S", "%M", "%T", "%H:%M:%M")
+
+// writtenDay returns the day of the month as text has it, since timefmt takes 31 February for 3 March.
+func (c *Clock) writtenDay(text string) int {
+	if format := dayAsSeconds.Replace(c.format); strings.Contains(format, "%S") {
+		t, _ := timefmt.Parse(text, format) // The zero time passes.
+		return t.Second()
+	}
+	return 0
 }
 
 func (c *Clock) parseCount(text string) (int64, error) {
@@ -180,7 +194,7 @@ var (
 	dayOrMonthFirst = regexp.MustCompile(`^\d\d?[/-]\d\d?[/-]\d\d|^\d\d?\.\d\d?\.\d\d\b`)
 	// otherLayouts are the spellings that can be read only one way.
 	otherLayouts = func() []string {
-		layouts := []string{time.RFC1123Z, "Mon, 02 Jan 2006 15:04:05 GMT", time.ANSIC, "02/Jan/2006:15:04:05 -0700", "20060102T150405Z0700", "20060102T150405"}
+		layouts := []string{time.RFC1123Z, "Mon, 02 Jan 2006 15:04:05 GMT", time.ANSIC, "2006-01-02 15:04:05 -0700 MST", "02/Jan/2006:15:04:05 -0700", "20060102T150405Z0700", "20060102T150405"}
 		for _, date := range []string{"2006-1-2", "2006/1/2", "2.1.2006", "2006.1.2", "2 Jan 2006", "2-Jan-2006", "Jan 2, 2006", "2 January 2006", "January 2, 2006"} {
 			for _, clock := range []string{"", " 15:04:05", " 15:04", " 3:04:05 PM", " 3:04 PM", " 15:04:05Z07:00", "T15:04:05", "T15:04:05Z07:00"} {
 				layouts = append(layouts, date+clock)

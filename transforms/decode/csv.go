@@ -48,7 +48,7 @@ func (t *table) recordEnd(data []byte, last bool) int {
 				return -1
 			}
 		}
-		if from == 0 || from < end && data[from] != t.separator && data[from] != '\r' {
+		if after := bytes.TrimLeft(data[from:end], " "); from == 0 || len(after) > 0 && after[0] != t.separator && after[0] != '\r' {
 			return lineEnd
 		}
 	}

@@ -47,6 +47,9 @@ func (c *Chunk) Events() iter.Seq2[int, []byte] {
 			if data = data[min(end+1, len(data)):]; end > 0 && event[end-1] == '\r' {
 				event = event[:end-1]
 			}
+			if len(event) > 0 && event[0] == 0xef { // Joined files each bring a byte-order mark.
+				event = bytes.TrimPrefix(event, []byte("\ufeff"))
+			}
 			if skipSpace(event, 0) < len(event) && (c.table == nil || c.table.isEvent(event)) && !yield(line, event) {
 				return
 			}
@@ -79,7 +82,10 @@ type File struct {
 	carry  []byte
 }
 
-var spreadOverLines = regexp.MustCompile(`^\{\s*\n\s*"`)
+var (
+	spreadOverLines = regexp.MustCompile(`^\{\s*\n\s*"`)
+	arrayOfObjects  = regexp.MustCompile(`^\[\s*[{\]]`)
+)
 
 // Open works out the format of a file, which may be gzip or zstd. wanted helps to find a header.
 func Open(name string, raw io.Reader, wanted []string) (*File, error) {
@@ -100,12 +106,12 @@ func Open(name string, raw io.Reader, wanted []string) (*File, error) {
 	switch isJSON := bytes.HasPrefix(start, []byte("{")); {
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("PAR1")) || bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")):
 		return nil, fmt.Errorf("%s is a workbook, zip archive or Parquet file; export it as CSV or JSON Lines", name)
-	case format != ".csv" && format != ".tsv" && bytes.HasPrefix(start, []byte("[")) && !bytes.Contains(start, []byte("]\n{")):
+	case (arrayOfObjects.Match(start) || format == ".json" && bytes.HasPrefix(start, []byte("["))) && !bytes.Contains(start, []byte("]\n{")):
 		f.values, f.inArray = json.NewDecoder(&f.limit), true
 		_, err = f.values.Token()
 	case spreadOverLines.Match(start):
 		f.values = json.NewDecoder(&f.limit)
-	case !isJSON && !bytes.Contains(start, []byte("\n{\"")) && !slices.Contains([]string{".json", ".jsonl", ".ndjson"}, format):
+	case !isJSON && (format == ".csv" || format == ".tsv"), !isJSON && !bytes.Contains(start, []byte("\n{\"")) && !slices.Contains([]string{".json", ".jsonl", ".ndjson"}, format):
 		var body int
 		if f.table, body, f.line, err = findTable(head, wanted); err == nil {
 			_, err = in.Discard(body)

@@ -66,6 +66,9 @@ type length struct{ months, millis int64 }
 
 func (d Duration) parse() (length, error) {
 	rest, negative := strings.CutPrefix(strings.TrimSpace(string(d)), "-")
+	if negative && rest == "" {
+		rest = "-"
+	}
 	var months, millis float64
 	for rest != "" && rest != "0" {
 		part := durationPart.FindStringSubmatch(rest)
