@@ -25,6 +25,8 @@ type Folder struct {
 	// Divert, if set, takes the events that cannot be judged here, each folded
 	// alone: those that look late, and those with an id if Repeats is not set.
 	Divert func(Single)
+	// Observe, if set, is given a copy of each event that is counted.
+	Observe func(Event)
 	// Routing says how Cut divides the table.
 	Routing Routing
 	// Earliest and Latest bound the times of the events since Cut that were counted or filtered.
@@ -215,6 +217,9 @@ func (f *Folder) count(into *table, t int64, m *record.Message) {
 	f.batch.Tally.Counted++
 	f.noteTime(t, m)
 	into.stage(f.decoder.Values, t, f.slice.number)
+	if f.Observe != nil {
+		f.observe(t)
+	}
 }
 
 // noteTime does not let a clock that is ahead move the watermark past the present.
@@ -300,3 +305,14 @@ func (f *Folder) Cut() ([]Part, record.Batch) {
 
 // Survey adds the fields that events have had to s.
 func (f *Folder) Survey(s *decode.Survey) { f.decoder.AddTo(s) }
+
+// LastEnd returns a time by which every window that holds the instant t has ended, if no event is later.
+func (p *Plan) LastEnd(t int64) int64 {
+	grid := p.Layout.Grid
+	if grid == nil {
+		return t + p.Layout.Gap
+	}
+	_, last := grid.Windows(grid.Slice(t))
+	_, end := grid.Bounds(last)
+	return end
+}

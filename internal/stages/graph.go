@@ -158,3 +158,6 @@ func (f *Form) gather(s beam.Scope, folded []beam.PCollection, deduped bool) Out
 func Bounded(col beam.PCollection) bool {
 	return reflect.ValueOf(col).FieldByName("n").Elem().FieldByName("bounded").Bool()
 }
+
+// Plan returns the compiled aggregation.
+func (f *Form) Plan() *fold.Plan { return f.plan }

@@ -31,6 +31,16 @@ type Drive struct {
 	Rest record.Batch
 }
 
+// CutStep empties a folder with one shard into a step.
+func CutStep(folder *fold.Folder, drive *Drive) Step {
+	step := Step{Drive: drive}
+	var parts []fold.Part
+	if parts, drive.Rest = folder.Cut(); len(parts) > 0 {
+		step.Part = parts[0]
+	}
+	return step
+}
+
 // State is all that a shard remembers.
 type State struct {
 	Progress fold.Progress

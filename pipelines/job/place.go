@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/mullion/mullion/internal/gcp"
 )
 
 // PlaceKind says what an input or output is.
@@ -35,19 +37,19 @@ type Place struct {
 }
 
 var (
-	pubsubPlace   = regexp.MustCompile(`^projects/([\w.:-]+)/(subscriptions|topics)/([A-Za-z][\w.~+%-]*)$`)
 	pubsubLike    = regexp.MustCompile(`^/?projects/[^/]*/(sub|topic)`)
 	bigQueryPlace = regexp.MustCompile(`^bq://([\w.:-]+)[.:](\w+)\.([\w-]+)(\?table)?$`)
 )
 
 // ParsePlace reads an input or an output.
 func ParsePlace(text string) (Place, error) {
-	if m := pubsubPlace.FindStringSubmatch(text); m != nil {
+	name, notPubSub := gcp.ParseName(text)
+	if notPubSub == nil {
 		kind := Subscription
-		if m[2] == "topics" {
+		if name.IsTopic {
 			kind = Topic
 		}
-		return Place{Kind: kind, Text: text, Project: m[1], Name: m[3]}, nil
+		return Place{Kind: kind, Text: text, Project: name.Project, Name: name.ID}, nil
 	}
 	if m := bigQueryPlace.FindStringSubmatch(text); m != nil {
 		return Place{Kind: BigQuery, Text: text, Project: m[1], Dataset: m[2], Name: m[3], Direct: m[4] != ""}, nil
@@ -60,7 +62,7 @@ func ParsePlace(text string) (Place, error) {
 	case strings.HasPrefix(text, "bq:"):
 		return Place{}, fmt.Errorf("%q is not a BigQuery name; write bq://PROJECT.DATASET.NAME, with letters, digits and _", text)
 	case pubsubLike.MatchString(text) && filepath.Ext(text) == "":
-		return Place{}, fmt.Errorf("%q is not a Pub/Sub name; write projects/P/subscriptions/S or projects/P/topics/T", text)
+		return Place{}, notPubSub
 	case text == "" || strings.Contains(text, "://"):
 		return Place{}, fmt.Errorf("%q is not a place that Mullion knows; use a path, gs://, bq://, a Pub/Sub name or -", text)
 	}

@@ -1,0 +1,38 @@
+# Google's clients must never look for a metadata server from a build or a test.
+export GCE_METADATA_HOST := 127.0.0.1:1
+export CGO_ENABLED := 0
+
+GOLANGCI_LINT ?= golangci-lint
+
+.PHONY: build demo test lint chaos fuzz bench dist
+
+build:
+	go build -o bin/mullion ./cmd/mullion
+
+demo: build
+	bin/mullion demo
+
+test:
+	go test ./...
+
+lint:
+	go vet ./...
+	$(GOLANGCI_LINT) run ./...
+
+# The full crash test: 100,000 events and 20 kills for each window type.
+chaos:
+	go test ./pipelines/cli -run TestChaos -count=1 -timeout 30m -v -chaos.full
+
+FUZZTIME ?= 5m
+fuzz:
+	go test ./transforms/decode -run '^$$' -fuzz FuzzJSON -fuzztime $(FUZZTIME)
+	go test ./transforms/decode -run '^$$' -fuzz FuzzFile -fuzztime $(FUZZTIME)
+	go test ./internal/expr -run '^$$' -fuzz FuzzExpression -fuzztime $(FUZZTIME)
+	go test ./pipelines/job -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME)
+
+# BENCH picks the benchmark and its flags, as in make bench BENCH='stream'.
+bench: build
+	go run ./scripts/bench $(BENCH)
+
+dist:
+	scripts/dist.sh

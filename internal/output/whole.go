@@ -1,0 +1,189 @@
+package output
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// whole writes a bounded run's outputs at its end, sorted. Batches are sorted inside and never overlap.
+type whole struct {
+	Config
+	batches []sortedBatch
+	rejects []record.Reject
+}
+
+type sortedBatch struct {
+	start, end int64
+	id, rows   []byte
+}
+
+// Whole returns the writer of a bounded run. It fails now if a file could not be written later.
+func Whole(c Config) (Writer, error) {
+	for _, path := range c.Rows {
+		if path == Standard {
+			continue
+		}
+		file, _, err := createBeside(path)
+		if err != nil {
+			return nil, cannotWrite(path, err)
+		}
+		if err := errors.Join(file.Close(), os.Remove(file.Name())); err != nil {
+			return nil, cannotWrite(path, err)
+		}
+	}
+	return &whole{Config: c}, nil
+}
+
+func (w *whole) Write(batch record.Batch) error {
+	if len(w.Rows) > 0 {
+		for first := range w.Schema.Rows(batch.Rows) {
+			w.batches = append(w.batches, sortedBatch{first.Start, first.End, w.Schema.AppendID(nil, first), batch.Rows})
+			break
+		}
+	}
+	if w.Rejects != "" {
+		w.rejects = append(w.rejects, batch.Rejects...)
+	}
+	return nil
+}
+
+func (w *whole) Close(complete bool) error {
+	if err := w.writeRejects(complete); err != nil || !complete {
+		return err
+	}
+	slices.SortFunc(w.batches, func(a, b sortedBatch) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.end, b.end), bytes.Compare(a.id, b.id))
+	})
+	for _, path := range w.Rows {
+		if err := w.replace(path, func(out io.Writer) error { return w.writeRows(out, path) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *whole) writeRejects(complete bool) error {
+	if len(w.rejects) == 0 {
+		if !complete || w.Rejects == "" || w.Rejects == Standard {
+			return nil
+		}
+		return removeStaleRejects(w.Rejects)
+	}
+	slices.SortStableFunc(w.rejects, func(a, b record.Reject) int {
+		fileA, fileB := strings.TrimRight(a.Origin, "0123456789"), strings.TrimRight(b.Origin, "0123456789")
+		return cmp.Or(strings.Compare(fileA, fileB), len(a.Origin)-len(b.Origin), strings.Compare(a.Origin, b.Origin))
+	})
+	return w.replace(w.Rejects, func(out io.Writer) error {
+		for some := range slices.Chunk(w.rejects, 1000) {
+			if _, err := out.Write(renderRejects(some)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// removeStaleRejects removes an earlier run's rejects, unless a stream wrote them: those are the only copy.
+func removeStaleRejects(path string) error {
+	if fromStream(path) {
+		return nil
+	}
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return cannotWrite(path, err)
+	}
+	return nil
+}
+
+func fromStream(path string) bool {
+	old, _ := os.ReadFile(path) // What cannot be read is not known to be a stream's.
+	return bytes.Contains(old, []byte(`","origin":"message `))
+}
+
+// writeRows renders batches on all cores, and writes them in order.
+func (w *whole) writeRows(out io.Writer, path string) (err error) {
+	header, render := w.renderer(path, false)
+	if path == Standard && w.Table { // One call, so that the columns fit every row.
+		var rows []byte
+		for _, batch := range w.batches {
+			rows = append(rows, batch.rows...)
+		}
+		_, err = out.Write(render(nil, rows))
+		return err
+	}
+	_, err = out.Write(header)
+	// Worker i has every nth batch, and writes when worker i-1 hands it the turn, with the first error.
+	turns := make([]chan error, runtime.GOMAXPROCS(0))
+	for i := range turns {
+		turns[i] = make(chan error, 1)
+	}
+	turns[0] <- err
+	finished := make(chan error)
+	for worker := range turns {
+		go func() {
+			_, render := w.renderer(path, false)
+			var text []byte
+			for i := worker; i <= len(w.batches); i += len(turns) {
+				if i == len(w.batches) {
+					finished <- <-turns[worker]
+					return
+				}
+				text = render(text[:0], w.batches[i].rows)
+				err := <-turns[worker]
+				if err == nil {
+					_, err = out.Write(text)
+				}
+				turns[(worker+1)%len(turns)] <- err
+			}
+		}()
+	}
+	return <-finished
+}
+
+// replace writes a new file, and moves it over the old one only once it is complete.
+func (w *whole) replace(path string, write func(io.Writer) error) error {
+	if path == Standard {
+		return cannotWrite(path, write(w.Stdout))
+	}
+	file, target, err := createBeside(path)
+	if err != nil {
+		return cannotWrite(path, err)
+	}
+	if path == w.Rejects && fromStream(path) {
+		old, _ := os.ReadFile(path) // fromStream has just read it.
+		_, err = file.Write(old)
+	}
+	if err = errors.Join(err, write(file), file.Close()); err == nil {
+		err = os.Rename(file.Name(), target)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name()) // The first error matters more.
+	}
+	return cannotWrite(path, err)
+}
+
+// createBeside creates a hidden file, with the old one's permissions, next to the file that path leads to.
+func createBeside(path string) (file *os.File, target string, err error) {
+	mode := fs.FileMode(0o666)
+	if target, err = filepath.EvalSymlinks(path); err != nil {
+		target, err = path, makeFolder(path)
+	} else if old, _ := os.Stat(target); old != nil && old.Mode().IsRegular() {
+		mode = old.Mode().Perm()
+	} else {
+		err = errors.New("it is not a plain file")
+	}
+	if err == nil {
+		file, err = os.OpenFile(filepath.Join(filepath.Dir(target), "."+filepath.Base(target)+"."+rand.Text()[:8]), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	}
+	return file, target, err
+}

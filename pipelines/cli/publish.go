@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mullion/mullion/internal/files"
+	"github.com/mullion/mullion/internal/fold"
+	"github.com/mullion/mullion/internal/gcp"
+	"github.com/mullion/mullion/internal/intake"
+	"github.com/mullion/mullion/pipelines/job"
+	"github.com/mullion/mullion/transforms/decode"
+	"github.com/mullion/mullion/transforms/record"
+	"github.com/mullion/mullion/transforms/windows"
+)
+
+func publishCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "publish JOB FILE",
+		Short: "Send a file's events to the job's topic",
+		Long: "Send each event of a file, glob or - to the topic that the job reads. CSV rows go as JSON objects.\n" +
+			"An attribute that the job uses is filled from the field of the same name, or from time.field.",
+		Example: "  mullion publish job.yaml events.jsonl",
+		Args:    cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			j, err := loadJob(cmd, args[0])
+			if err != nil {
+				return err
+			} else if !j.Source().IsPubSub() {
+				return usageError{fmt.Errorf("the job reads %s, not Pub/Sub; give it --input projects/P/subscriptions/S", j.Input)}
+			}
+			topic, err := intake.TopicOf(cmd.Context(), j.Input)
+			if err != nil {
+				return err
+			}
+			sent, err := publish(cmd.Context(), j, topic, args[1])
+			if err == nil || sent > 0 {
+				fmt.Fprintf(cmd.ErrOrStderr(), "%d events published to %s\n", sent, topic)
+			}
+			return err
+		},
+	}
+	cmd.Flags().String("input", "", "publish for this subscription or topic in place of the job's input")
+	return cmd
+}
+
+func publish(ctx context.Context, j *job.Job, topic, pattern string) (sent int, err error) {
+	plan, err := fold.Compile(j.Aggregation, j.Setting())
+	if err != nil {
+		return 0, err
+	}
+	publisher, err := gcp.NewPublisher(ctx, topic)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, publisher.Close()) }()
+	if err := publisher.Check(ctx); err != nil {
+		return 0, err
+	}
+	attributesOf, paths := attributeReader(j), plan.Paths()
+	err = files.Each(ctx, []string{pattern}, paths, func(file *decode.File) error {
+		for chunk := new(decode.Chunk); ; {
+			if err := file.Next(chunk); errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			var messages []record.Message
+			for _, event := range chunk.Events() {
+				data := chunk.AsJSON(event, paths)
+				messages = append(messages, record.Message{Data: data, Attributes: attributesOf(data)})
+			}
+			if err := publisher.Publish(ctx, messages); err != nil {
+				return err
+			}
+			sent += len(messages)
+		}
+	})
+	return sent, err
+}
+
+// attributeReader returns a function that gives an event the attributes that the job reads.
+func attributeReader(j *job.Job) func(event []byte) map[string]string {
+	zone, _ := windows.LoadZone(j.Time.Zone) // The job is checked.
+	clock, _ := decode.NewClock(j.Time.Format, zone)
+	var names []string
+	var fields []decode.Field
+	if name := j.Time.Attribute; name != "" {
+		names, fields = append(names, name), append(fields, decode.Field{Path: cmp.Or(j.Time.Field, name), Kind: record.String})
+	}
+	if name := j.Dedupe.Attribute; name != "" {
+		names, fields = append(names, name), append(fields, decode.Field{Path: name, Kind: record.String})
+	}
+	decoder := decode.NewDecoder(fields, 0)
+	return func(event []byte) map[string]string {
+		if len(names) == 0 || decoder.JSON(event) != nil || decoder.Convert(0, len(fields)) != nil {
+			return nil
+		}
+		attributes := map[string]string{}
+		for i, v := range decoder.Values {
+			if !v.IsNull() {
+				attributes[names[i]] = v.Text()
+			}
+		}
+		if millis, err := clock.Parse(attributes[j.Time.Attribute]); err == nil {
+			attributes[j.Time.Attribute] = strconv.FormatInt(millis, 10)
+		}
+		return attributes
+	}
+}

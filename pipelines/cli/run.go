@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mullion/mullion/internal/term"
+	"github.com/mullion/mullion/pipelines"
+	"github.com/mullion/mullion/pipelines/job"
+)
+
+func runCommand() *cobra.Command {
+	var o pipelines.Options
+	var metrics string
+	cmd := &cobra.Command{
+		Use:   "run JOB",
+		Short: "Run a job, here or on Dataflow",
+		Long:  "Run a job. Rows go to its outputs; progress and a summary that accounts for every event go to standard error.",
+		Example: `  mullion run job.yaml
+  mullion run job.yaml --input 'logs/*.jsonl.gz' --output rows.csv
+  mullion run job.yaml --runner direct     # from cron: pull until idle, write, exit
+  mullion run job.yaml --runner dataflow --dry-run`,
+		Args: cobra.ExactArgs(1),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.Runner, "runner", pipelines.Prism, "prism, direct or dataflow")
+	flags.String("input", "", "read this in place of the job's input")
+	flags.StringArray("output", nil, "write here in place of the job's output (repeatable)")
+	flags.String("rejected", "", "put rejected events here")
+	flags.StringVar(&o.State, "state", "", "folder for a stream's journal (default .mullion/NAME beside the job file)")
+	flags.DurationVar(&o.UntilIdle, "until-idle", 0, "stop a stream after this long with no message (default never, or 3s on direct)")
+	flags.StringVar(&metrics, "metrics", "", "serve /metrics and /healthz at this address; :9090 means 127.0.0.1:9090")
+	submit := addDataflowFlags(cmd)
+	flags.SortFlags = false
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if o.Runner != pipelines.Prism && o.Runner != pipelines.Direct && o.Runner != "dataflow" {
+			return usageError{fmt.Errorf("there is no runner %q; choose prism, direct or dataflow", o.Runner)}
+		} else if o.Runner != "dataflow" && flags.Changed("dry-run") {
+			return usageError{errors.New("--dry-run goes with --runner dataflow; to try a local job without running it, use mullion check")}
+		} else if o.UntilIdle < 0 {
+			return usageError{errors.New("--until-idle must not be negative")}
+		}
+		j, err := loadJob(cmd, args[0])
+		if err != nil {
+			return err
+		} else if o.Runner == "dataflow" {
+			return submit(cmd, j)
+		}
+		o.State, o.Table, o.Monitor = cmp.Or(o.State, pipelines.DefaultState(args[0], j.Name)), term.Is(os.Stdout), &pipelines.Monitor{}
+		if metrics != "" {
+			stop, err := serveMetrics(metrics, j.Name, o.Monitor)
+			if err != nil {
+				return err
+			}
+			defer stop()
+		}
+		return runLocally(cmd.Context(), j, o)
+	}
+	return cmd
+}
+
+// runLocally runs a job with signals, progress and a summary.
+func runLocally(ctx context.Context, j *job.Job, o pipelines.Options) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stop := make(chan struct{})
+	o.Stop, o.Stdout = stop, aboveStatus{os.Stdout}
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	defer signal.Stop(signals)
+	go stopOnSignal(ctx, signals, j.Source().IsPubSub(), stop, cancel)
+
+	tuneCollector()
+	started, hide := time.Now(), showProgress(o.Monitor)
+	_, err := pipelines.Run(ctx, j, o)
+	hide()
+	if status := o.Monitor.Status(); err == nil || errors.Is(err, pipelines.ErrNothingCounted) || status.Streaming && status.Read() > 0 {
+		fmt.Fprint(os.Stderr, summary(j, status, time.Since(started)))
+	}
+	return err
+}
+
+// stopOnSignal lets a stream finish cleanly, unless that takes too long or a second signal comes.
+func stopOnSignal(ctx context.Context, signals <-chan os.Signal, stream bool, stop chan<- struct{}, cancel context.CancelCauseFunc) {
+	const patience = 25 * time.Second // Under the 30 s that service managers commonly allow.
+	select {
+	case <-ctx.Done():
+		return
+	case <-signals:
+	}
+	if close(stop); !stream {
+		cancel(errors.New("interrupted; output files are as they were"))
+	}
+	select {
+	case <-ctx.Done():
+	case <-signals:
+	case <-time.After(patience):
+	}
+	cancel(errors.New("stopped before the sinks had every row; nothing is lost, and the next run writes them"))
+}

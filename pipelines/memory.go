@@ -1,0 +1,37 @@
+package pipelines
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/pbnjay/memory"
+)
+
+// guardMemory ends a run that is about to outgrow the machine, its container or GOMEMLIMIT, before the system kills it without a word.
+func guardMemory(ctx context.Context, fail context.CancelCauseFunc) {
+	limit := min(uint64(debug.SetMemoryLimit(-1)), memory.TotalMemory()-1) // An unknown total wraps round to no limit.
+	container, _ := os.ReadFile("/sys/fs/cgroup/memory.max")               // Absent outside a container.
+	if bytes, err := strconv.ParseUint(strings.TrimSpace(string(container)), 10, 64); err == nil {
+		limit = min(limit, bytes)
+	}
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(int64(limit / 10 * 8)))
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	ticker := time.NewTicker(100 * time.Millisecond)
+	defer ticker.Stop()
+	for metrics.Read(live); live[0].Value.Uint64() < limit/10*7; metrics.Read(live) {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+	fail(fmt.Errorf("the job's windows and keys do not fit in %s of memory; run it with --runner dataflow, "+
+		"or use fewer keys, fewer windows or approx_distinct", humanize.IBytes(limit)))
+}

@@ -1,0 +1,78 @@
+package pipelines
+
+import (
+	"os"
+	"sync"
+	"time"
+
+	"github.com/mullion/mullion/internal/intake"
+	"github.com/mullion/mullion/internal/stages"
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// Monitor lets other goroutines follow a run. The zero value is ready.
+type Monitor struct {
+	lock    sync.Mutex
+	status  Status
+	reading *stages.Reading
+	intake  *intake.Intake
+}
+
+// Status is a run's progress.
+type Status struct {
+	// Tally counts what has reached the sinks.
+	record.Tally
+	// Example is one of the rejects, if there are any.
+	Example record.Reject
+	// Bytes of TotalBytes of the input files have been read. The total is zero if it is not known.
+	Bytes, TotalBytes int64
+
+	// Streaming says that messages are being read. The rest is for streams.
+	Streaming bool
+	// Watermark is zero until it first moves.
+	Watermark time.Time
+	// Open is how many windows, counted for each key, are open.
+	Open int64
+	// Stalled is how long the job has been waiting for Pub/Sub or for a sink.
+	Stalled time.Duration
+}
+
+// Status returns the progress so far.
+func (m *Monitor) Status() Status {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	status := m.status
+	if m.reading != nil {
+		status.Bytes = m.reading.Bytes.Load()
+	}
+	if status.Streaming = m.intake != nil; status.Streaming {
+		status.Watermark, status.Open, status.Stalled = m.intake.Status()
+	}
+	return status
+}
+
+func (m *Monitor) add(batch record.Batch) {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	if m.status.Add(batch.Tally); m.status.Example.Cause == "" && len(batch.Rejects) > 0 {
+		m.status.Example = batch.Rejects[0]
+	}
+}
+
+func (m *Monitor) followFiles(names []string) *stages.Reading {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	for _, name := range names {
+		if info, err := os.Stat(name); err == nil {
+			m.status.TotalBytes += info.Size()
+		}
+	}
+	m.reading = &stages.Reading{}
+	return m.reading
+}
+
+func (m *Monitor) followStream(in *intake.Intake) {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	m.intake = in
+}
