@@ -45,7 +45,7 @@ func readFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
+	defer f.Close() //nolint:errcheck // It was only read.
 	return io.ReadAll(io.LimitReader(f, maxBytes+1))
 }
 
