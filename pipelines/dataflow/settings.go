@@ -52,7 +52,7 @@ func (l Launch) writesTemplate() bool { return l.Job.Dataflow.Flags["template_lo
 
 func (l Launch) say(format string, args ...any) {
 	if l.Progress != nil {
-		fmt.Fprintf(l.Progress, format+"\n", args...)
+		_, _ = fmt.Fprintf(l.Progress, format+"\n", args...) // The job goes on without its commentary.
 	}
 }
 

@@ -1,8 +1,11 @@
 package dataflow_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
+	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -139,6 +142,34 @@ func TestStatusAndAFailedBackfill(t *testing.T) {
 	equal(t, "type", p.last().Type, "JOB_TYPE_BATCH")
 	equal(t, "service options", p.last().Environment.ServiceOptions, nil)
 	holds(t, p.mullion(1, "status"), "backfill", "failed", "12345678", "Quota exceeded")
+}
+
+func TestAnInterruptedBackfillIsTakenUp(t *testing.T) {
+	p := newProject(t, edit("projects/acme/subscriptions/views", "gs://archive/*.jsonl"))
+	working, finish := make(chan struct{}), make(chan struct{})
+	p.Dataflow.Behave(standin.Behaviour{Run: func(df.Job) error {
+		close(working)
+		<-finish
+		return nil
+	}})
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	go func() {
+		<-working
+		interrupt()
+	}()
+	cmd := exec.CommandContext(ctx, p.self(), "run", "job.yaml", "--runner=dataflow", "--worker-binary=worker", "--dataflow-endpoint", p.Endpoint)
+	cmd.Dir, cmd.Env, cmd.Cancel = p.dir, p.env, func() error { return cmd.Process.Signal(os.Interrupt) }
+	output, _ := cmd.CombinedOutput()
+	equal(t, "exit code", cmd.ProcessState.ExitCode(), 1)
+	holds(t, string(output), "job-1 goes on", "status JOB --wait")
+	holds(t, p.mullion(1, "drain"), "cannot be drained")
+
+	p.writeRow("earlier", "stale", time.Now().Add(-time.Hour))
+	p.writeRow(p.last().Labels["mullion-run"], "fresh", time.Now())
+	close(finish)
+	holds(t, p.mullion(0, "status", "--wait"), "is done")
+	equal(t, "rows", p.query(`SELECT page FROM "web.views"`), []string{"[fresh]"})
 }
 
 func TestDryRunNeedsNoCredentials(t *testing.T) {
