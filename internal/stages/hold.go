@@ -15,7 +15,7 @@ import (
 )
 
 func init() {
-	register.DoFn6x1[context.Context, state.Provider, timers.Provider, string, Step, func(record.Batch), error](&holdFn{})
+	register.DoFn7x1[context.Context, beam.EventTime, state.Provider, timers.Provider, string, Step, func(record.Batch), error](&holdFn{})
 	register.DoFn4x1[context.Context, string, Step, func(record.Batch), error](&holdInMemoryFn{})
 	beam.RegisterType(reflect.TypeFor[schedule]())
 	beam.RegisterType(reflect.TypeFor[fold.Held]())
@@ -27,28 +27,28 @@ type holdFn struct {
 	Schedule state.Value[schedule]
 	Fresh    state.Bag[[]byte]
 	Held     state.Value[fold.Held]
-	Close    timers.EventTime
-	Early    timers.ProcessingTime
+	// Wake serves closing and early rows both. With two timer families, Beam's
+	// harness miscounts the ends of its input, and a bundle hangs or ends too soon.
+	Wake timers.EventTime
 }
 
 // schedule is the state that every element reads.
 type schedule struct {
 	Progress fold.Progress
-	// Closing is the watermark that the Close timer is set for.
-	Closing  int64
-	EarlySet bool
+	// WakeAt is the watermark that the timer is set for, and ShowAt that at which early rows are due.
+	WakeAt, ShowAt int64
 }
 
 func newHoldFn(f Form) *holdFn {
 	return &holdFn{
 		Form: f, Schedule: state.MakeValueState[schedule]("schedule"), Fresh: state.MakeBagState[[]byte]("fresh"),
-		Held: state.MakeValueState[fold.Held]("held"), Close: timers.InEventTime("close"), Early: timers.InProcessingTime("early"),
+		Held: state.MakeValueState[fold.Held]("held"), Wake: timers.InEventTime("wake"),
 	}
 }
 
 func (fn *holdFn) Setup() error { return fn.Form.setup() }
 
-func (fn *holdFn) ProcessElement(ctx context.Context, sp state.Provider, tp timers.Provider, _ string, step Step, emit func(record.Batch)) error {
+func (fn *holdFn) ProcessElement(ctx context.Context, at beam.EventTime, sp state.Provider, tp timers.Provider, _ string, step Step, emit func(record.Batch)) error {
 	return fn.update(sp, tp, emit, step.Drive == nil, func(s *shard, timed *schedule) error {
 		if step.Drive != nil {
 			return s.drive(ctx, &step)
@@ -56,9 +56,8 @@ func (fn *holdFn) ProcessElement(ctx context.Context, sp state.Provider, tp time
 		if late := s.plan.Expire(&step.Part, s.progress.Watermark); len(late.Rejects) > 0 {
 			s.send(ctx, late)
 		}
-		if s.plan.Early > 0 && !timed.EarlySet {
-			timed.EarlySet = true
-			fn.Early.Set(tp, time.Now().Add(millis(s.plan.Early)), timers.WithNoOutputTimestamp())
+		if s.plan.Early > 0 {
+			timed.ShowAt = min(timed.ShowAt, max(at.Milliseconds()-s.plan.Wait, s.progress.Watermark)+s.plan.Early)
 		}
 		if err := s.accept(&step.Part); err != nil || !s.progress.Bulky() {
 			return err
@@ -67,17 +66,15 @@ func (fn *holdFn) ProcessElement(ctx context.Context, sp state.Provider, tp time
 	})
 }
 
-func (fn *holdFn) OnTimer(ctx context.Context, sp state.Provider, tp timers.Provider, _ string, timer timers.Context, emit func(record.Batch)) error {
+func (fn *holdFn) OnTimer(ctx context.Context, sp state.Provider, tp timers.Provider, _ string, _ timers.Context, emit func(record.Batch)) error {
 	return fn.update(sp, tp, emit, true, func(s *shard, timed *schedule) error {
-		if timer.Family == fn.Early.Family {
-			timed.EarlySet = false
-			return fn.move(ctx, s, s.progress.Watermark, true)
-		}
-		watermark := timed.Closing
-		if timed.Closing = fold.Never; watermark == fold.Never {
+		watermark, showOpen := timed.WakeAt, timed.ShowAt <= timed.WakeAt
+		if timed.WakeAt = fold.Never; watermark == fold.Never {
 			return nil
+		} else if showOpen {
+			timed.ShowAt = fold.Never
 		}
-		return fn.move(ctx, s, watermark, false)
+		return fn.move(ctx, s, watermark, showOpen)
 	})
 }
 
@@ -93,7 +90,7 @@ func (fn *holdFn) update(sp state.Provider, tp timers.Provider, emit func(record
 	if err != nil {
 		return err
 	} else if !found {
-		timed = schedule{Progress: fold.Start, Closing: fold.Never}
+		timed = schedule{Progress: fold.Start, WakeAt: fold.Never, ShowAt: fold.Never}
 	}
 	s := shard{plan: fn.Form.plan, store: beamStore{fn, sp}, progress: timed.Progress, emit: emit}
 	if err := change(&s, &timed); err != nil {
@@ -103,9 +100,9 @@ func (fn *holdFn) update(sp state.Provider, tp timers.Provider, emit func(record
 	if grain := min(1000, s.plan.Layout.Gap/10); grain > 1 { // Sessions end at any moment, and each firing reads the whole shard.
 		due += (grain - due%grain) % grain
 	}
-	if timed.Progress = s.progress; byTimer && due < timed.Closing && due <= record.Forever {
-		timed.Closing = due
-		fn.Close.Set(tp, time.UnixMilli(due+s.plan.Wait), timers.WithNoOutputTimestamp())
+	if timed.Progress, due = s.progress, min(due, timed.ShowAt); byTimer && due < timed.WakeAt && due <= record.Forever {
+		timed.WakeAt = due
+		fn.Wake.Set(tp, time.UnixMilli(due+s.plan.Wait), timers.WithNoOutputTimestamp())
 	}
 	return fn.Schedule.Write(sp, timed)
 }
