@@ -82,7 +82,7 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(demoCommand(), runCommand(), emulateCommand(), publishCommand())
+	root.AddCommand(demoCommand(), initCommand(), checkCommand(), runCommand(), compareCommand(), testCommand(), emulateCommand(), publishCommand())
 	root.AddCommand(dataflowCommands()...)
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,

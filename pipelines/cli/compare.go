@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mullion/mullion/internal/compare"
+	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/term"
+	"github.com/mullion/mullion/transforms/windows"
+)
+
+func compareCommand() *cobra.Command {
+	var sample sampling
+	var choices []string
+	var page string
+	cmd := &cobra.Command{
+		Use:   "compare JOB",
+		Short: "Show what each choice of window would cost on your events",
+		Long: "Compare runs a sample through the job's window and others. For each it measures peak state, rows a day,\n" +
+			"windows for each event, the delay to an answer, and the bursts that an edge cuts. It also recommends\n" +
+			"a wait, taking the sample's order as that of arrival, and a session gap.",
+		Example: "  mullion compare job.yaml --html windows.html\n" +
+			"  mullion compare stream.yaml --input sample.jsonl --window 'sliding 30s every 10s' --window 'session 30m'",
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			others, err := parseWindows(choices)
+			if err != nil {
+				return usageError{err}
+			}
+			if page != "" && !strings.HasPrefix(strings.ToLower(filepath.Ext(page)), ".htm") { // It could be the job, named second.
+				return usageError{fmt.Errorf("--html %s would be replaced by a web page; end the name in .html", page)}
+			}
+			j, plan, err := compileJob(args[0])
+			if err != nil {
+				return err
+			}
+			if j.Time.Field == "" {
+				return j.Locate(mistake.List{{Path: "time", Message: "a sample has no publish times or attributes; give time.field to compare windows"}})
+			}
+			s, err := sample.read(cmd.Context(), j, plan)
+			if err != nil {
+				return err
+			}
+			report, err := compare.Compare(j.Name, s, others)
+			if err != nil {
+				return err
+			}
+			if _, err := fmt.Fprint(cmd.OutOrStdout(), report); err != nil || page == "" {
+				return err
+			}
+			return writePage(cmd, report, page)
+		},
+	}
+	sample.addFlags(cmd)
+	cmd.Flags().StringArrayVar(&choices, "window", nil, "compare with this `WINDOW`, such as 'fixed 1d zone Europe/Berlin'; repeatable (default: a few near the job's)")
+	cmd.Flags().StringVar(&page, "html", "", "also write `FILE`, a page with a timeline and the curves, which needs no network")
+	return cmd
+}
+
+func parseWindows(texts []string) ([]windows.Window, error) {
+	parsed := make([]windows.Window, len(texts))
+	for i, text := range texts {
+		var err error
+		if parsed[i], err = compare.ParseWindow(text); err != nil {
+			return nil, fmt.Errorf("--window %q: %w\nA window is written as 'fixed 5m', 'sliding 30s every 10s', 'cumulative 1d every 1h' or 'session 30m'", text, err)
+		}
+	}
+	return parsed, nil
+}
+
+func writePage(cmd *cobra.Command, report *compare.Report, path string) error {
+	var page bytes.Buffer
+	if err := report.WriteHTML(&page); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, page.Bytes(), 0o666); err != nil {
+		return fmt.Errorf("cannot write the page: %w", err)
+	}
+	fmt.Fprintln(cmd.ErrOrStderr(), "Wrote", term.Safe(path))
+	return nil
+}
