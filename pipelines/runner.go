@@ -62,17 +62,17 @@ func execute(ctx context.Context, runner string, p *beam.Pipeline) error {
 	return context.Cause(ctx)
 }
 
-var panicLine = regexp.MustCompile(`panic: (.*?)( goroutine \d+ .*)?\n`)
+var (
+	wrapping  = regexp.MustCompile(`(?s)^.*(caused by:|\] failed:)\n`)
+	panicLine = regexp.MustCompile(`panic: (.*?)( goroutine \d+ .*)?\n`)
+)
 
 // rootCause cuts Beam's wrapping and stack trace from a DoFn's error, which Prism passes on as text.
 func rootCause(err error) error {
 	if err == nil || os.Getenv("MULLION_DEBUG") != "" {
 		return err
 	}
-	text := err.Error()
-	if at := strings.LastIndex(text, "caused by:\n"); at >= 0 {
-		text = text[at+len("caused by:\n"):]
-	}
+	text := wrapping.ReplaceAllString(err.Error(), "")
 	if m := panicLine.FindStringSubmatch(text + "\n"); m != nil {
 		text = "a combiner or Mullion itself failed: " + m[1] + "; set MULLION_DEBUG=1 to see where"
 	}

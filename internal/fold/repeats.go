@@ -9,9 +9,6 @@ import (
 // ID is an event's or a message's id, hashed. At 128 bits two ids never meet by chance.
 type ID = [16]byte
 
-// HashID returns the ID for an id's text.
-func HashID(text string) ID { return xxh3.HashString128(text).Bytes() }
-
 // Sighting is an id and the time of the event that was counted for it.
 type Sighting struct {
 	ID   ID
@@ -42,7 +39,7 @@ func (p *Plan) Near(a, b int64) bool { return max(a-b, b-a) <= p.within }
 func (r *Repeats) span(t int64) int64 { return floorTo(t, r.plan.within+1) }
 
 func (r *Repeats) isRepeat(text string, t int64, remember bool) bool {
-	id, within := HashID(text), r.plan.within
+	id, within := xxh3.HashString128(text).Bytes(), r.plan.within
 	for span := r.span(t - within); span <= t+within; span += within + 1 {
 		if counted, ok := r.spans[span][id]; ok && r.plan.Near(counted, t) {
 			return true

@@ -176,7 +176,7 @@ func (in *Intake) take(p pulled) error {
 	in.folder.Watermark, in.folder.Earliest, in.folder.Latest = in.watermark.Watermark, record.Forever, -record.Forever
 	for _, received := range p.messages {
 		m := Message(received.GetMessage())
-		id := fold.HashID(m.ID)
+		id := messageID(&m)
 		in.ackIDs, in.next.IDs, in.bytes = append(in.ackIDs, received.GetAckId()), append(in.next.IDs, id[:]...), in.bytes+len(m.Data)
 		if in.doubted.has(id) || !in.seen.add(id) {
 			in.duplicates++

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/mullion/mullion/internal/fold"
 	"github.com/mullion/mullion/internal/journal"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -63,7 +62,7 @@ func OpenRaw(ctx context.Context, input, dir string, keep, untilIdle time.Durati
 func (r *Raw) fresh(messages []record.Message) (fresh []record.Message) {
 	ids := IDs{Until: time.Now().Add(seenFor + r.sub.lease)}
 	for _, m := range messages {
-		if id := fold.HashID(m.ID); r.seen.add(id) {
+		if id := messageID(&m); r.seen.add(id) {
 			fresh, ids.Hashes = append(fresh, m), append(ids.Hashes, id[:]...)
 		}
 	}

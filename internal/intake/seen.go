@@ -4,7 +4,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/mullion/mullion/internal/fold"
+	"github.com/mullion/mullion/transforms/record"
 )
 
 const (
@@ -15,6 +18,11 @@ const (
 	doubtFor = 31 * 24 * time.Hour
 	idBytes  = len(fold.ID{})
 )
+
+// messageID includes the publish time, because ids start again in a new topic or emulator.
+func messageID(m *record.Message) fold.ID {
+	return xxh3.HashString128Seed(m.ID, uint64(m.Published)).Bytes()
+}
 
 // IDs is the hashed message ids of one step, end to end.
 type IDs struct {

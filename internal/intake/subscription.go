@@ -153,7 +153,7 @@ func (s *subscription) pull(ctx context.Context, probe bool) {
 			answer, err = s.client.Pull(ctx, request, noRetry, gax.WithTimeout(2*time.Minute))
 			if status.Code(err) == codes.DeadlineExceeded && !probe { // Nothing came.
 				return nil
-			} else if gcp.Transient(err) {
+			} else if gcp.Transient(err) && ctx.Err() == nil {
 				send(pulled{stumbled: true})
 			}
 			return err

@@ -1,0 +1,156 @@
+package cli_test
+
+import (
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc/codes"
+
+	"github.com/mullion/mullion/internal/emulate"
+	"github.com/mullion/mullion/internal/oracle"
+)
+
+const minutely = streamJob + "window: {type: fixed, size: 1m}\nwait: 1h\n"
+
+var minutes = oracle.Window{Type: "fixed", Size: 60_000}
+
+func someEvents(count int) []oracle.Event {
+	return spread(rand.New(rand.NewPCG(4, 4)), count, 100, time.Hour)
+}
+
+func TestMissingSubscription(t *testing.T) {
+	r := newRig(t, minutely)
+	r.start("--input", subscription+"x").ends(1, "subscription "+subscription+"x does not exist")
+}
+
+func TestDeniedPermissionLosesNothing(t *testing.T) {
+	t.Parallel()
+	for _, method := range []string{"Pull", "Acknowledge", "AppendRows", "tables.insert"} {
+		t.Run(method, func(t *testing.T) {
+			r, events := newRig(t, minutely), someEvents(2000)
+			r.sendEvents(events)
+			r.Inject(emulate.Faults{Fail: map[string]codes.Code{method: codes.PermissionDenied}})
+			r.runUntilIdle().ends(1, "roles/")
+			r.Inject(emulate.Faults{})
+			r.runUntilIdle().ends(0)
+			r.wantOracle(minutes, events)
+		})
+	}
+}
+
+// The journal's next file is a link to /dev/full, on which every write finds no space.
+func TestFullDiskLosesNothing(t *testing.T) {
+	r, events := newRig(t, minutely), someEvents(2000)
+	if _, err := os.Stat("/dev/full"); err != nil {
+		t.Skip("this system has no /dev/full")
+	}
+	p := r.started()
+	r.sendEvents(events[:1000])
+	r.untilAcked()
+	r.until("the disk is full", func() bool { return os.Symlink("/dev/full", r.path("state/step.tmp")) == nil })
+	r.sendEvents(events[1000:])
+	p.ends(1, "the disk is full")
+	if unacked := r.Backlog(subscription); unacked != 1000 {
+		t.Errorf("%d messages are unacked, want 1000", unacked)
+	}
+	r.runUntilIdle().ends(0)
+	r.wantOracle(minutes, events)
+}
+
+func TestDamagedJournalIsRefusedAndLeftAlone(t *testing.T) {
+	r, events := newRig(t, minutely), someEvents(2000)
+	p := r.started()
+	r.sendEvents(events)
+	r.untilAcked()
+	p.kill()
+	files, err := filepath.Glob(r.path("state/0*"))
+	r.check(err)
+	for _, file := range files {
+		good, err := os.ReadFile(file)
+		r.check(err)
+		r.check(os.WriteFile(file, append(append([]byte{}, good[:len(good)/2]...), good[len(good)/2+1:]...), 0o600))
+		r.start().ends(1, "is damaged", filepath.Base(file))
+		r.check(os.WriteFile(file, good, 0o600))
+	}
+	r.runUntilIdle().ends(0)
+	r.wantOracle(minutes, events)
+}
+
+func TestStateIsLocked(t *testing.T) {
+	r := newRig(t, minutely)
+	r.started()
+	r.start().ends(1, "another mullion process")
+}
+
+func TestStateOfAnotherJobIsRefusedUntilItsWindowsClose(t *testing.T) {
+	job := streamJob + "window: {type: fixed, size: 1m}\nwait: 0s\nwhere: k != 'clock'\n"
+	wider := strings.Replace(job, "m1: sum(x)", "m1: sum(x), m2: max(x)", 1)
+	r := newRig(t, job)
+	r.sendAt("a@1:5")
+	r.runUntilIdle().ends(0)
+	r.writeJob(wider)
+	r.start().ends(1, "belongs to a job with other windows", "--state")
+	r.writeJob(job)
+	r.sendAt("clock@100")
+	r.runUntilIdle().ends(0)
+	r.writeJob(wider)
+	r.sendAt("a@200:7")
+	r.runUntilIdle().ends(0)
+	_, rows, err := r.Query(`SELECT m2 FROM "d.rows" ORDER BY window_start`)
+	if r.check(err); len(rows) != 2 || !rows[0][0].IsNull() || rows[1][0].Float() != 7 {
+		t.Errorf("the added column holds %v", rows)
+	}
+}
+
+func TestIncompatibleTableIsRefusedBeforeReading(t *testing.T) {
+	r := newRig(t, minutely)
+	r.runUntilIdle().ends(0)
+	r.writeJob(minutely + "fields: {x: int}")
+	r.sendAt("a@1:5")
+	r.start().ends(1, "m1")
+	if r.Backlog(subscription) != 1 {
+		t.Error("the message was acked")
+	}
+}
+
+func TestSourceWaitsForASinkThatIsDown(t *testing.T) {
+	r := newRig(t, streamJob+fixed10)
+	r.Inject(emulate.Faults{Down: true})
+	p := r.started()
+	r.sendAt("1 100")
+	r.until("the job warns", func() bool { return strings.Contains(p.output(), "still trying") })
+	r.sendAt("5000")
+	if p.kill(); r.Backlog(subscription) != 1 {
+		t.Error("a message was acked while the sink was down")
+	}
+	r.Inject(emulate.Faults{})
+	r.runUntilIdle().ends(0, "0 late")
+	r.untilView("[0,10) 1", "[100,110) 1", "[5000,5010) 1?")
+}
+
+// A journal of format 1, killed with a window open, must open in every later release.
+func TestStoredJournalOpens(t *testing.T) {
+	const stored = "testdata/journal-1"
+	r := newRig(t, streamJob+"window: {type: fixed, size: 3650d}\nwait: 3650d\ndedupe: {field: id, within: 1d}")
+	if os.Getenv("UPDATE_JOURNAL") != "" {
+		r.send(`{"id":"a","t":1700000000000,"k":"k","x":1.5}`)
+		r.runUntilIdle().ends(0)
+		p := r.started()
+		r.send(`{"id":"b","t":1700000001000,"k":"k","x":2}`)
+		r.untilAcked()
+		p.kill()
+		r.check(exec.Command("cp", "-r", r.path("state"), stored).Run())
+		t.Skip("wrote " + stored)
+	}
+	r.check(os.CopyFS(r.path("state"), os.DirFS(stored)))
+	r.send(`{"id":"a","t":1700000000000,"k":"k","x":1.5}`, `{"id":"c","t":1700000002000,"k":"k","x":4}`)
+	r.runUntilIdle().ends(0, "1 counted + 0 filtered + 1 duplicate")
+	if rows := r.view(); len(rows) != 1 || rows[0].Events != 3 || rows[0].Values[2].Float() != 7.5 {
+		t.Errorf("view: %v", rows)
+	}
+}
