@@ -37,8 +37,8 @@ type Choice struct {
 	// Cut is the share of bursts that no one window holds whole, or NaN if there are none.
 	Cut float64
 
-	// replayed is how many events PeakBytes and Rows were measured on.
-	replayed int
+	// partly says that state and rows were measured on the earliest events only.
+	partly bool
 }
 
 // Curve is how a number moves with a length of time.
@@ -47,6 +47,16 @@ type Curve struct {
 	// Best is the recommended length, and Advice gives the reason.
 	Best   windows.Duration
 	Advice string
+	// Unfounded says that the sample supports no recommendation, so Best is the job's own setting.
+	Unfounded bool
+}
+
+// Verdict introduces Best.
+func (c Curve) Verdict() string {
+	if c.Unfounded {
+		return "Keep"
+	}
+	return "Recommended"
 }
 
 // Point is a length in milliseconds, and the number that it gives.
@@ -87,15 +97,16 @@ func Compare(name string, s *Sample, others []windows.Window) (*Report, error) {
 		if err != nil {
 			return nil, err
 		}
-		choice := Choice{Window: w}
+		replayed := s.affordable(plan, inOrder)
+		choice := Choice{Window: w, partly: len(replayed) < len(inOrder)}
 		choice.measureSeats(s, plan, seats, bursts)
-		if err := choice.replay(plan, s.affordable(plan, inOrder)); err != nil {
+		if err := choice.replay(plan, replayed); err != nil {
 			return nil, err
 		}
 		r.timeline.addWindows(w, plan.Layout.Grid, seats[r.timeline.focus])
 		r.Choices = append(r.Choices, choice)
-		if choice.replayed < len(inOrder) {
-			r.note("State and rows of %s were measured on the earliest %s only, since it writes so many rows.", w, count(choice.replayed, "event"))
+		if choice.partly {
+			r.note("State and rows of %s were measured on the earliest %s only, since it writes so many rows.", w, count(len(replayed), "event"))
 		}
 		if size, _ := (w.Size + w.Gap).Millis(); size > span { // Months have no fixed length, and get no note.
 			r.note("The sample is shorter than %s, so a stream may hold more state than was measured.", w)

@@ -23,7 +23,7 @@ func rungs(low, high int64, others ...int64) []int64 {
 
 // waits takes the file's order as that of arrival, with a watermark that trails the latest time by wait.
 func (s *Sample) waits() Curve {
-	const tolerated = 0.001
+	const tolerated = 0.0001
 	var overdue []int64 // Any wait up to this rejects the event.
 	first, last := s.Span()
 	var behind, farBehind int
@@ -39,7 +39,7 @@ func (s *Sample) waits() Curve {
 	slices.Sort(overdue)
 	rejected := func(wait int64) float64 { return float64(atLeast(overdue, wait)) / float64(len(overdue)) }
 	worst, own := overdue[len(overdue)-1], s.plan.Wait
-	c := Curve{Best: duration(own)}
+	c := Curve{Best: duration(own), Unfounded: true}
 	for _, wait := range rungs(second, max(worst+1, minute), 0, own) {
 		c.Points = append(c.Points, Point{wait, rejected(wait)})
 	}
@@ -48,13 +48,13 @@ func (s *Sample) waits() Curve {
 	case s.plan.Layout.Type == windows.TypeGlobal:
 		c.Advice = "The global window never closes, so no event is late."
 	case behind == 0:
-		c.Advice = "The sample is sorted by time, so it shows no stragglers. Keep the job's wait, or compare on events saved as they arrived."
+		c.Advice = "The sample is sorted by time, so it shows no stragglers. To choose a wait, compare on events saved as they arrived."
 	case farBehind > len(s.events)/10 || best < 0:
 		c.Advice = fmt.Sprintf("The sample is evidently not in order of arrival: %s of its events come after a much later one, so these shares say "+
-			"nothing about a stream. Keep the job's wait, or compare on events saved as they arrived. Files are counted whole, in any order.",
+			"nothing about a stream. To choose a wait, compare on events saved as they arrived. Files are counted whole, in any order.",
 			percent(float64(farBehind)/float64(len(s.events))))
 	default:
-		c.Best = duration(c.Points[best].Length)
+		c.Best, c.Unfounded = duration(c.Points[best].Length), false
 		c.Advice = fmt.Sprintf("This is the shortest wait that rejects at most %s of the events. It rejects %s; the job's %s rejects %s.",
 			percent(tolerated), percent(c.Points[best].Value), duration(own), percent(rejected(own)))
 	}

@@ -148,7 +148,7 @@ func (c *Choice) replay(plan *fold.Plan, events []event) error {
 		_, to = grid.Bounds(max(first, last))
 	}
 	err := advance(to)
-	if c.replayed, c.RowsADay = len(events), float64(c.Rows)*day/float64(to-from); plan.Layout.Type == windows.TypeGlobal {
+	if c.RowsADay = float64(c.Rows) * day / float64(to-from); plan.Layout.Type == windows.TypeGlobal {
 		c.RowsADay = math.NaN()
 	}
 	return err

@@ -18,20 +18,24 @@ type figure struct {
 	heading string
 	of      func(Choice) float64
 	format  func(float64) string
+	// replayed marks the figures that only a stream of the events gives.
+	replayed bool
 }
 
 var figures = []figure{
-	{"peak state", func(c Choice) float64 { return float64(c.PeakBytes) }, func(x float64) string { return humanize.Bytes(uint64(x)) }},
-	{"rows", func(c Choice) float64 { return float64(c.Rows) }, number},
-	{"rows a day", func(c Choice) float64 { return c.RowsADay }, number},
-	{"windows/event", func(c Choice) float64 { return c.Overlap }, number},
-	{"delay", func(c Choice) float64 { return c.Delay }, rough},
-	{"bursts cut", func(c Choice) float64 { return c.Cut }, percent},
+	{"peak state", func(c Choice) float64 { return float64(c.PeakBytes) }, func(x float64) string { return humanize.Bytes(uint64(x)) }, true},
+	{"rows", func(c Choice) float64 { return float64(c.Rows) }, number, true},
+	{"rows a day", func(c Choice) float64 { return c.RowsADay }, number, true},
+	{"windows/event", func(c Choice) float64 { return c.Overlap }, number, false},
+	{"delay", func(c Choice) float64 { return c.Delay }, rough, false},
+	{"bursts cut", func(c Choice) float64 { return c.Cut }, percent, false},
 }
 
 func (f figure) text(c Choice) string {
 	if math.IsNaN(f.of(c)) {
 		return "-"
+	} else if f.replayed && c.partly {
+		return "≥ " + f.format(f.of(c))
 	}
 	return f.format(f.of(c))
 }
@@ -64,7 +68,7 @@ func (r *Report) String() string {
 			parts = append(parts, wrap(c.Advice, width))
 			continue
 		}
-		parts = append(parts, render([]table.Row{lengths, values})+"\n"+wrap(fmt.Sprintf("Recommended %s: %s. %s", c.Setting, c.Best, c.Advice), width))
+		parts = append(parts, render([]table.Row{lengths, values})+"\n"+wrap(fmt.Sprintf("%s %s: %s. %s", c.Verdict(), c.Setting, c.Best, c.Advice), width))
 	}
 	return strings.Join(parts, "\n\n") + "\n"
 }

@@ -85,7 +85,9 @@ func chooseSize(times []int64, keys int) windows.Duration {
 	stray := len(times) / 100 // A few wrong clocks must not stretch the span.
 	times = times[stray : len(times)-stray]
 	span := float64(times[len(times)-1] - times[0])
-	if span == 0 {
+	if span == 0 && times[0]%day.Milliseconds() == 0 {
+		return "1d"
+	} else if span == 0 {
 		return "1m"
 	}
 	tick := span

@@ -40,7 +40,7 @@ func (s *Sample) Draft(input string) (Job, error) {
 	w.line("# Drafted from %s events. Next: mullion check, run or compare, with this file.", humanize.Comma(int64(events)))
 	w.line("\n# A path or glob, relative to this file; or projects/P/subscriptions/S for a stream.")
 	w.line("input: %s", scalar(input))
-	w.time(clock)
+	w.time(clock, rest)
 	groups := 1
 	if len(keys) > 0 {
 		groups = keys[0].distinct
@@ -92,17 +92,22 @@ type writer struct {
 	taken []string
 }
 
-func (w *writer) line(format string, args ...any) { fmt.Fprintf(w, format+"\n", args...) }
+func (w *writer) line(format string, args ...any) { fmt.Fprintf(&w.Builder, format+"\n", args...) }
 
 func (w *writer) guess(indent, format string, args ...any) {
 	w.guesses = append(w.guesses, fmt.Sprintf(format, args...))
 	w.line("%s# CHECK: %s", indent, w.guesses[len(w.guesses)-1])
 }
 
-func (w *writer) time(r *reading) {
+var timeOfDay = regexp.MustCompile(`^\d\d?:\d\d`)
+
+func (w *writer) time(r *reading, others []*field) {
 	w.line("\ntime:\n  field: %s", scalar(r.path))
 	if r.rival != "" {
 		w.guess("  ", "the sample does not show whether the day or the month is first; time.format may be %q.", r.rival)
+	}
+	if i := slices.IndexFunc(others, func(f *field) bool { return timeOfDay.MatchString(f.texts[0]) }); i >= 0 && !strings.Contains(r.texts[0], ":") && !strings.HasPrefix(r.format, "unix") {
+		w.guess("  ", "%q holds only dates; for windows shorter than a day, join it and %q into one field.", r.path, others[i].path)
 	}
 	if r.format != "" {
 		w.line("  format: %s", scalar(r.format))

@@ -38,7 +38,7 @@ func expectations(test job.Test, o pipelines.Outcome) []expectation {
 		start, end := row.Bounds()
 		rows.got = append(rows.got, slices.Concat([]record.Value{start, end}, row.Values, []record.Value{record.IntValue(row.Events)}))
 	}
-	rejected := expectation{key: "rejected", columns: []string{"cause", "reason"}, usual: 2}
+	rejected := expectation{key: "rejected", columns: []string{"cause", "reason"}, usual: 1}
 	for _, r := range o.Rejects {
 		rejected.got = append(rejected.got, []record.Value{record.StringValue(r.Cause), record.StringValue(r.Reason)})
 	}
