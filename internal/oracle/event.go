@@ -47,6 +47,30 @@ func Lines(events []Event) (data []byte) {
 	return data
 }
 
+// Parse reads a script such as "15 foo@30:2.5 W=60". A word is an event, with an optional
+// key, a time in seconds and an optional x, or a move of the watermark. The last step has no move.
+func Parse(text string) []Step {
+	script := []Step{{Watermark: -record.Forever}}
+	for word := range strings.FieldsSeq(text) {
+		last, e := &script[len(script)-1], Event{}
+		if key, rest, keyed := strings.Cut(word, "@"); keyed {
+			e.Key, word = record.StringValue(key), rest
+		}
+		word, moves := strings.CutPrefix(word, "W=")
+		var value float64
+		if n, _ := fmt.Sscanf(word, "%d:%g", &e.Time, &value); n == 2 {
+			e.X = record.FloatValue(value)
+		}
+		if e.Time *= 1000; moves {
+			last.Watermark = e.Time
+			script = append(script, Step{Watermark: e.Time})
+		} else {
+			last.Events = append(last.Events, e)
+		}
+	}
+	return script
+}
+
 // exact returns a number with no rounding.
 func exact(v record.Value) *big.Rat {
 	switch v.Kind() {

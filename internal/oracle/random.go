@@ -70,8 +70,8 @@ func (g Generator) Window(shape string) Window {
 	return w
 }
 
-// step is the distance over which a window's rows change.
-func (w Window) step() int64 {
+// Step is the distance over which a window's rows change.
+func (w Window) Step() int64 {
 	return cmp.Or(w.Every, w.EveryMonths*30*day, w.Size, w.SizeMonths*30*day, w.Gap, 1000)
 }
 
@@ -83,14 +83,14 @@ func (g Generator) Job(shape string) Job {
 		j.Measures = append(j.Measures, oneOf(g, Measures()...))
 	}
 	if g.IntN(4) == 0 {
-		j.Within = 1 + g.Int64N(3*j.Window.step())
+		j.Within = 1 + g.Int64N(3*j.Window.Step())
 	}
 	if j.Window.Type != "session" && g.IntN(4) == 0 {
 		j.Top = 1 + g.IntN(3)
 	}
 	if j.Window.Type != "session" && j.Window.Type != "global" && g.IntN(3) == 0 {
 		j.Fill, j.FillLimit = oneOf(g, "zero", "previous"), oneOf(g, 0, 1, 2, 5)
-		if j.Window.step() == 40*minute { // Whether a window that the clocks skip uses up the limit is left open.
+		if j.Window.Step() == 40*minute { // Whether a window that the clocks skip uses up the limit is left open.
 			j.FillLimit = 0
 		}
 	}
@@ -101,7 +101,7 @@ func (g Generator) Job(shape string) Job {
 func (g Generator) StreamJob(shape string) Job {
 	j := g.Job(shape)
 	if g.IntN(2) == 0 {
-		j.Late = 1 + g.Int64N(4*j.Window.step())
+		j.Late = 1 + g.Int64N(4*j.Window.Step())
 	}
 	if g.IntN(3) == 0 || shape == "global" {
 		j.Early = 1000
@@ -114,11 +114,11 @@ var awkwardText = []string{"a", "b", "", "null", "a\x00", "é", `"quoted"`, "a-l
 // Events returns events in random order, over some twenty steps of a window. Many lie on or beside an edge.
 func (g Generator) Events(w Window, count, keys int) []Event {
 	const steps = 20
-	step := w.step()
-	middle := oneOf[int64](g, 0, 1_750_000_000_000) / step * step
+	step := w.Step()
+	middle := oneOf[int64](g, 0, 1_000_000_000_000) / step * step
 	if zone, err := time.LoadLocation(w.Zone); err == nil && w.Zone != "" { // Around a change of the clocks.
-		at := time.Date(2025, oneOf(g, time.February, time.August), 1, 0, 0, 0, 0, zone)
-		if _, change := at.ZoneBounds(); change.Year() == 2025 {
+		at := time.Date(2015, oneOf(g, time.February, time.August), 1, 0, 0, 0, 0, zone)
+		if _, change := at.ZoneBounds(); change.Year() == 2015 {
 			at = change
 		}
 		middle = at.UnixMilli()
@@ -171,7 +171,7 @@ type Step struct {
 // Script delivers events roughly in the order of their times, so that some are behind the watermark
 // and some are late. Its last watermark closes every window that holds one, except the global window.
 func (g Generator) Script(w Window, events []Event) (script []Step) {
-	disorder := 1 + g.Int64N(6*w.step())
+	disorder := 1 + g.Int64N(6*w.Step())
 	arrival, end := map[Event]int64{}, int64(-record.Forever)
 	for _, e := range events {
 		arrival[e], end = e.Time+g.Int64N(disorder), max(end, e.Time+1)
@@ -193,5 +193,5 @@ func (g Generator) Script(w Window, events []Event) (script []Step) {
 		watermark = max(watermark, min(now, end))
 		script, events = append(script, Step{events[:n], watermark}), events[n:]
 	}
-	return append(script, Step{Watermark: end + g.Int64N(3*w.step())})
+	return append(script, Step{Watermark: end + g.Int64N(3*w.Step())})
 }

@@ -1,19 +1,18 @@
 package stages
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"runtime"
 	"sync"
-	"sync/atomic"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/mullion/mullion/internal/files"
 	"github.com/mullion/mullion/internal/fold"
-	"github.com/mullion/mullion/internal/local"
 	"github.com/mullion/mullion/transforms/decode"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -24,21 +23,15 @@ func init() {
 	register.Emitter1[[]string]()
 }
 
-// Reading is what a local run can learn of its files while they are read.
-type Reading struct {
-	Bytes atomic.Int64
-	// Survey is complete once the files are read.
-	Survey decode.Survey
-}
-
-// Files aggregates the events in the files that patterns match. reading may stand for a *Reading.
-func (f Form) Files(s beam.Scope, patterns []string, reading local.Handle) Output {
+// Files aggregates the events in the files that patterns match.
+func (f Form) Files(s beam.Scope, patterns []string) Output {
 	read := s.Scope("Read")
 	lists := beam.Create(read, patterns)
 	if f.Distributed {
+		f.Behind = f.plan.Dedupes()
 		lists = beam.Reshuffle(read, beam.ParDo(read, listFiles, lists))
 	}
-	return f.gather(s, beam.ParDoN(read, &readFn{Form: f, Reading: reading}, lists), !f.Distributed)
+	return f.gather(s, beam.ParDoN(read, &readFn{Form: f}, lists), !f.Distributed)
 }
 
 func listFiles(ctx context.Context, patterns []string, emit func([]string)) error {
@@ -50,10 +43,7 @@ func listFiles(ctx context.Context, patterns []string, emit func([]string)) erro
 }
 
 // readFn folds files on all cores. Reading and folding are one step so that no event becomes an element.
-type readFn struct {
-	Form    Form
-	Reading local.Handle
-}
+type readFn struct{ Form Form }
 
 func (fn *readFn) Setup() error { return fn.Form.setup() }
 
@@ -68,9 +58,7 @@ func (fn *readFn) ProcessElement(ctx context.Context, names []string, block emit
 			cores = 1 // Which of two repeats counts must not depend on a race.
 		}
 	}
-	if r.reading, _ = local.Find[*Reading](fn.Reading); r.reading == nil {
-		r.reading = &Reading{}
-	}
+	r.reading = cmp.Or(fn.Form.reading, &Reading{})
 	r.reader = files.Reader{Names: names, Wanted: plan.Paths(), Count: &r.reading.Bytes}
 	defer r.reader.Close()
 	fold.OnCores(cores, func() { r.work(ctx) })
@@ -99,7 +87,7 @@ type fileRun struct {
 
 func (r *fileRun) work(ctx context.Context) {
 	folder := r.out.form.plan.NewFolder()
-	folder.Routing, folder.Repeats = r.out.form.routing(), r.repeats
+	folder.Routing, folder.Repeats = r.out.form.routes, r.repeats
 	folder.Divert = func(event fold.Single) {
 		r.emitLock.Lock()
 		defer r.emitLock.Unlock()

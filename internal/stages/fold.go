@@ -33,6 +33,7 @@ func (f Form) Events(s beam.Scope, events beam.PCollection) Output {
 	if events.WindowingStrategy().Fn.Kind != window.GlobalWindows { // FinishBundle can emit into no other.
 		events = beam.WindowInto(s.Scope("Unwindow"), window.NewGlobalWindows(), events)
 	}
+	f.Behind = !f.Stream
 	return f.gather(s, beam.ParDoN(s.Scope("Fold"), &foldFn{Form: f}, events), false)
 }
 
@@ -56,7 +57,7 @@ func (o *outlet) part(part fold.Part, at beam.EventTime) {
 			o.block(mtime.Time(part.Last+f.plan.Wait), part.Shard, nil)
 		}
 	default:
-		o.block(mtime.Time(part.First), part.Shard, part.Block)
+		o.block(mtime.Time(part.First), part.Shard, f.reading.deposit(part.Block, f.routes.Windows(part.First)))
 	}
 }
 
@@ -84,7 +85,7 @@ func (fn *foldFn) Setup() error {
 		return err
 	}
 	fn.folder = fn.Form.plan.NewFolder()
-	fn.folder.Routing = fn.Form.routing()
+	fn.folder.Routing = fn.Form.routes
 	fn.folder.Divert = func(event fold.Single) { fn.out.divert(event, fn.current) }
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/mullion/mullion/internal/fold"
+	"github.com/mullion/mullion/internal/local"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/spec"
 )
@@ -37,8 +38,15 @@ type Form struct {
 	Distributed bool
 	// ByPublishTime says that a stream's watermark follows its elements' timestamps, which are publish times.
 	ByPublishTime bool
+	// Reading, if set, stands for a *Reading.
+	Reading local.Handle
+	// Behind says that bounded blocks may be stamped earlier than the elements they came from, as after
+	// a GroupByKey. Prism would drop them from any window but the global one, in silence.
+	Behind bool
 
-	plan *fold.Plan
+	plan    *fold.Plan
+	reading *Reading
+	routes  fold.Routing
 }
 
 // With returns the form for a plan.
@@ -49,8 +57,11 @@ func (f Form) With(plan *fold.Plan) Form {
 
 // setup compiles the aggregation again on a worker.
 func (f *Form) setup() (err error) {
-	if f.plan == nil {
+	if f.reading, _ = local.Find[*Reading](f.Reading); f.plan == nil {
 		f.plan, err = fold.Compile(f.Spec, f.Setting)
+	}
+	if err == nil {
+		f.routes = f.routing()
 	}
 	return err
 }
@@ -87,7 +98,7 @@ func (f *Form) routing() fold.Routing {
 	default:
 		r.Shards = batchShards
 	}
-	if p.Schema.Sessions || f.Stateful() || p.Spec.Fill != "" {
+	if p.Schema.Sessions || f.Stateful() || p.Spec.Fill != "" || f.Behind {
 		return r
 	}
 	if size, every, regular := p.Layout.Grid.Regular(); regular && f.Stream {

@@ -102,7 +102,7 @@ func (fn *holdFn) update(sp state.Provider, tp timers.Provider, emit func(record
 	}
 	if timed.Progress, due = s.progress, min(due, timed.ShowAt); byTimer && due < timed.WakeAt && due <= record.Forever {
 		timed.WakeAt = due
-		fn.Wake.Set(tp, time.UnixMilli(due+s.plan.Wait), timers.WithNoOutputTimestamp())
+		fn.Wake.Set(tp, time.UnixMilli(due+s.plan.Wait)) // Its rows get this time, and hold the watermark until they are out.
 	}
 	return fn.Schedule.Write(sp, timed)
 }

@@ -116,7 +116,9 @@ func Final(schema record.Schema, batches []record.Batch) (rows []record.Row) {
 		return slices.CompareFunc(a.Values[:len(schema.Keys)], b.Values[:len(schema.Keys)], record.Compare)
 	}
 	if schema.Sessions { // Beam's own sessions leave no tombstone when they merge.
-		slices.SortFunc(rows, func(a, b record.Row) int { return cmp.Or(byKey(a, b), cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End)) })
+		slices.SortFunc(rows, func(a, b record.Row) int {
+			return cmp.Or(byKey(a, b), cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End))
+		})
 		var longer *record.Row
 		rows = slices.DeleteFunc(rows, func(row record.Row) bool {
 			inside := longer != nil && byKey(*longer, row) == 0 && row.End <= longer.End
@@ -126,6 +128,8 @@ func Final(schema record.Schema, batches []record.Batch) (rows []record.Row) {
 			return inside
 		})
 	}
-	slices.SortFunc(rows, func(a, b record.Row) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End), byKey(a, b)) })
+	slices.SortFunc(rows, func(a, b record.Row) int {
+		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End), byKey(a, b))
+	})
 	return rows
 }
