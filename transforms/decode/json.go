@@ -147,7 +147,7 @@ func (d *Decoder) value(data []byte, start int, n *node, depth int) int {
 	if start = skipSpace(data, start); start == len(data) {
 		return invalid
 	}
-	end, kind := invalid, nestedToken
+	end, kind := 0, nestedToken
 	switch c := data[start]; c {
 	case '"':
 		var plain bool
