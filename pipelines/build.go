@@ -32,7 +32,7 @@ func Build(s beam.Scope, j *job.Job, target Target) error {
 	}
 	var out stages.Output
 	if !form.Stream {
-		out = form.Files(s, []string{j.Input}, 0)
+		out = form.Files(s, []string{j.Input})
 	} else if messages, err := source.Dataflow(s, j.Input, j.Time.Attribute); err != nil {
 		return err
 	} else {

@@ -105,9 +105,9 @@ func (r *run) files(ctx context.Context) error {
 		return err
 	}
 	reading := r.Monitor.followFiles(names)
-	handle := local.Share(reading)
-	defer handle.Release()
-	err = r.execute(ctx, id, writer.Write, func(s beam.Scope) stages.Output { return r.form.Files(s, names, handle) })
+	r.form.Reading = local.Share(reading)
+	defer r.form.Reading.Release()
+	err = r.execute(ctx, id, writer.Write, func(s beam.Scope) stages.Output { return r.form.Files(s, names) })
 	if err == nil && r.nothingCounted() {
 		err = errors.Join(ErrNothingCounted, r.form.Plan().CheckFields(reading.Survey))
 	}

@@ -232,11 +232,11 @@ func (c *compiler) readMeasures() {
 	}
 }
 
-var columnName = regexp.MustCompile(`^[A-Za-z]\w{0,299}$`)
+var columnName = regexp.MustCompile(`^[A-Za-z]\w*$`)
 
 func (c *compiler) checkName(path, name string) {
 	taken := append(c.Schema.Columns(), record.Column{Name: "window_start"}, record.Column{Name: "window_end"})
-	if !columnName.MatchString(name) {
+	if !columnName.MatchString(name) || len(name) > 300 {
 		c.found.Add(path, "%q cannot name a column; write NAME: EXPRESSION, where NAME is a letter and then letters, digits or _", name)
 	} else if slices.ContainsFunc(taken, func(other record.Column) bool { return strings.EqualFold(other.Name, name) }) {
 		c.found.Add(path, "there is already a column named %q; write NAME: EXPRESSION with another name", name)

@@ -133,6 +133,14 @@ type Routing struct {
 	RejectsLate bool
 }
 
+// Windows returns how many of the Beam windows hold the instant t.
+func (r Routing) Windows(t int64) int {
+	if r.Period == 0 {
+		return 1
+	}
+	return int((floorTo(t, r.Period) - floorTo(t-r.Size, r.Period)) / r.Period)
+}
+
 // Part is a block of partial results for one shard.
 type Part struct {
 	Shard string

@@ -27,7 +27,11 @@ type pile struct {
 }
 
 func encodePile(p pile) []byte {
-	data := make([]byte, 0, p.size+binary.MaxVarintLen32*len(p.blocks))
+	size := 0
+	for _, block := range p.blocks {
+		size += binary.MaxVarintLen32 + len(block)
+	}
+	data := make([]byte, 0, size)
 	for _, block := range p.blocks {
 		data = append(binary.AppendUvarint(data, uint64(len(block))), block...)
 	}
@@ -37,7 +41,8 @@ func encodePile(p pile) []byte {
 func decodePile(data []byte) (p pile) {
 	for len(data) > 0 {
 		length, n := binary.Uvarint(data)
-		p.blocks, p.size, data = append(p.blocks, data[n:n+int(length)]), p.size+int(length), data[n+int(length):]
+		block := data[n : n+int(length)]
+		p.blocks, p.size, data = append(p.blocks, block), p.size+blockSize(block), data[n+int(length):]
 	}
 	return p
 }
@@ -50,7 +55,7 @@ func (fn *mergeFn) AddInput(p pile, block []byte) (pile, error) {
 	if len(block) == 0 {
 		return p, nil
 	}
-	p.blocks, p.size = append(p.blocks, block), p.size+len(block)
+	p.blocks, p.size = append(p.blocks, block), p.size+blockSize(block)
 	return fn.compact(p)
 }
 
@@ -65,11 +70,11 @@ func (fn *mergeFn) MergeAccumulators(a, b pile) (pile, error) {
 // Large blocks come from files, and seldom have keys and slices in common.
 func (fn *mergeFn) compact(p pile) (pile, error) {
 	const several, smallBlock, huge = 8, 16 << 10, 256 << 20
-	if len(p.blocks) < several || p.size < 2*len(p.blocks[0]) || p.size > smallBlock*len(p.blocks) && !fn.Form.Stream && p.size < huge {
+	if len(p.blocks) < several || p.size < 2*blockSize(p.blocks[0]) || p.size > smallBlock*len(p.blocks) && !fn.Form.Stream && p.size < huge {
 		return p, nil
 	}
-	block, err := fn.Form.plan.Compact(p.blocks)
-	return pile{[][]byte{block}, len(block)}, err
+	block, err := fn.Form.plan.Compact(fn.Form.reading.redeem(p.blocks))
+	return pile{[][]byte{fn.Form.reading.deposit(block, 1)}, len(block)}, err
 }
 
 // finishFn makes the rows of the true windows that a Beam window stands for.
@@ -87,7 +92,7 @@ func (fn *finishFn) ProcessElement(ctx context.Context, w beam.Window, _ string,
 	if fn.Form.Stream {
 		q.Closed = closedByClock(plan)
 	}
-	batches, err := plan.Rows(p.blocks, q)
+	batches, err := plan.Rows(fn.Form.reading.redeem(p.blocks), q)
 	for _, batch := range batches {
 		count(ctx, batch.Tally)
 		emit(batch)

@@ -81,7 +81,7 @@ func Files(s beam.Scope, a spec.Aggregation, pattern string, options ...Option) 
 	if a.Time.Field == "" {
 		return Result{}, errors.New("time.field: events in files need a field that holds their time")
 	}
-	return build(s, stages.Form{Spec: a}, options, func(s beam.Scope, f stages.Form) stages.Output { return f.Files(s, []string{pattern}, 0) })
+	return build(s, stages.Form{Spec: a}, options, func(s beam.Scope, f stages.Form) stages.Output { return f.Files(s, []string{pattern}) })
 }
 
 func build(s beam.Scope, form stages.Form, options []Option, apply func(beam.Scope, stages.Form) stages.Output) (Result, error) {
