@@ -23,7 +23,7 @@ const maxClustering = 4
 var (
 	datasetName  = regexp.MustCompile(`^\w+$`)
 	tableName    = regexp.MustCompile(`^[\pL\pN\pM_ -]+$`)
-	columnName   = regexp.MustCompile(`^[A-Za-z_]\w{0,299}$`)
+	columnName   = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	bannedPrefix = regexp.MustCompile(
 		`(?i)^(_TABLE_|_FILE_|_PARTITION|_ROW_TIMESTAMP|__ROOT__|_COLIDENTIFIER|_CHANGE_(TYPE|SEQUENCE_NUMBER|TIMESTAMP))`)
 )
@@ -44,7 +44,7 @@ func checkFields(schema *bq.TableSchema) error {
 	for i, f := range schema.Fields {
 		f.Type, f.Mode = cmp.Or(legacyTypes[f.Type], f.Type), cmp.Or(f.Mode, "NULLABLE")
 		switch {
-		case !columnName.MatchString(f.Name) || bannedPrefix.MatchString(f.Name):
+		case !columnName.MatchString(f.Name) || len(f.Name) > 300 || bannedPrefix.MatchString(f.Name):
 			return invalid("Invalid field name %q", f.Name)
 		case findField(schema.Fields[:i], f.Name) != nil:
 			return invalid("Field %s already exists in schema", f.Name)

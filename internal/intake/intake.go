@@ -325,7 +325,7 @@ func (in *Intake) Confirm(data []byte, files output.Marks) error {
 func (in *Intake) Status() (watermark time.Time, open int64, stalled time.Duration) {
 	in.lock.Lock()
 	defer in.lock.Unlock()
-	if in.moved > -record.Forever/2 {
+	if in.moved != -record.Forever {
 		watermark = time.UnixMilli(in.moved)
 	}
 	return watermark, in.progress.Open, time.Since(in.healthy)

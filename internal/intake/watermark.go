@@ -19,6 +19,9 @@ const (
 	deafAfter = 3 * int64(probeEvery/time.Millisecond)
 )
 
+// unknownLag keeps the watermark where it is.
+const unknownLag = 2 * record.Forever
+
 // Clock is the part of the watermark that outlives a run.
 type Clock struct {
 	Watermark int64
@@ -51,7 +54,7 @@ type flow struct {
 }
 
 func newWatermark(clock Clock, wait, now, heldUntil int64) *watermark {
-	return &watermark{Clock: clock, wait: wait, started: now, heldUntil: heldUntil, lag: record.Forever}
+	return &watermark{Clock: clock, wait: wait, started: now, heldUntil: heldUntil, lag: unknownLag}
 }
 
 func (f *flow) extend(now, pause int64) {
@@ -108,7 +111,7 @@ func (w *watermark) advance(now int64, ended bool) {
 	case ended || now >= f.until:
 		w.lag = now - aim
 	case now < f.backlogUntil:
-		if w.lag = record.Forever; age >= backlogHorizon && f.oldest != record.Forever {
+		if w.lag = unknownLag; age >= backlogHorizon && f.oldest != record.Forever {
 			w.Watermark = max(w.Watermark, f.oldest-w.wait)
 			f.newHorizon(now)
 		}

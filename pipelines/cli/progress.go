@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/mullion/mullion/internal/term"
 	"github.com/mullion/mullion/pipelines"
@@ -86,7 +87,7 @@ func summary(j *job.Job, s pipelines.Status, took time.Duration) string {
 	if s.NoWindow > 0 {
 		text += fmt.Sprintf(" + %d in no window", s.NoWindow)
 	}
-	text += fmt.Sprintf("\n%d rows in %s", s.Rows, took.Round(time.Millisecond))
+	text += fmt.Sprintf("\n%d %s in %s", s.Rows, english.PluralWord(int(s.Rows), "row", ""), took.Round(time.Millisecond))
 	if s.Refused > 0 {
 		text += fmt.Sprintf(", of which a sink refused %d", s.Refused)
 	}

@@ -160,8 +160,8 @@ func absolute(path string) string {
 
 var (
 	bucketFolder = regexp.MustCompile(`^gs://[a-z0-9][a-z0-9._-]*(/.*)?$`)
-	labelKey     = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\pN_-]{0,62}$`)
-	labelValue   = regexp.MustCompile(`^[\p{Ll}\p{Lo}\pN_-]{0,63}$`)
+	labelKey     = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\pN_-]*$`)
+	labelValue   = regexp.MustCompile(`^[\p{Ll}\p{Lo}\pN_-]*$`)
 )
 
 // Check finds the settings that Dataflow would refuse. Those that are missing may yet come from flags.
@@ -179,7 +179,7 @@ func (d Dataflow) Check() error {
 		found.Add("dataflow.workers.target_cpu", "%v is out of range; give a share from 0.1 to 0.9", cpu)
 	}
 	for _, key := range slices.Sorted(maps.Keys(d.Labels)) {
-		if !labelKey.MatchString(key) || !labelValue.MatchString(d.Labels[key]) {
+		if !labelKey.MatchString(key) || !labelValue.MatchString(d.Labels[key]) || max(len([]rune(key)), len([]rune(d.Labels[key]))) > 63 {
 			found.Add("dataflow.labels."+key, "Google Cloud would refuse this label; use up to 63 lowercase letters, digits, - and _, and start the key with a letter")
 		}
 	}

@@ -75,7 +75,7 @@ type Workers struct {
 // Test is an example kept with a job.
 type Test struct {
 	Name     string   `json:"name" required:"true" doc:"What the example shows."`
-	Events   []Object `json:"events" required:"true" doc:"Events in order of arrival. An item {_watermark: TIME} moves the watermark, and makes the example a stream."`
+	Events   []Object `json:"events" required:"true" doc:"Events in order of arrival. An item {_watermark: TIME} moves the watermark. An event may have _published and _attributes, or be raw text."`
 	Rows     []Object `json:"rows,omitempty" doc:"The rows that remain at the end. Columns that are left out are not compared."`
 	Rejected []Object `json:"rejected,omitempty" doc:"The events that are rejected, as {cause: late} or {cause: malformed, reason: TEXT}."`
 }

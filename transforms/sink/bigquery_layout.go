@@ -123,7 +123,7 @@ func rejectLayout() *bigquery.TableMetadata {
 }
 
 var (
-	legalColumn  = regexp.MustCompile(`^[A-Za-z_]\w{0,299}$`)
+	legalColumn  = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	bannedColumn = regexp.MustCompile(
 		`(?i)^(_TABLE_|_FILE_|_PARTITION|_ROW_TIMESTAMP|__ROOT__|_COLIDENTIFIER|_CHANGE_(TYPE|SEQUENCE_NUMBER|TIMESTAMP)|_m_)`)
 	legalTable = regexp.MustCompile(`^[\w.:-]+/\w+/[\w-]+$`)
@@ -137,7 +137,7 @@ func (t Table) Check(schema record.Schema) error {
 	fields := t.fields(schema)
 	for i, f := range fields {
 		switch twin := findField(fields[:i], f.Name); {
-		case !legalColumn.MatchString(f.Name):
+		case !legalColumn.MatchString(f.Name) || len(f.Name) > 300:
 			return fmt.Errorf("%q cannot name a BigQuery column; rename it, with at most 300 letters, digits and _, and no digit first", f.Name)
 		case bannedColumn.MatchString(f.Name):
 			return fmt.Errorf("%q cannot name a BigQuery column, since %s is reserved; rename it", f.Name, bannedColumn.FindString(f.Name))
