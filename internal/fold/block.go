@@ -42,7 +42,10 @@ func (e *entry) read(src []byte) []byte {
 }
 
 func readBytes(src []byte) (field, rest []byte) {
-	length, n := binary.Uvarint(src)
+	length, n := uint64(src[0]), 1
+	if length >= 0x80 {
+		length, n = binary.Uvarint(src)
+	}
 	return src[n : n+int(length)], src[n+int(length):]
 }
 

@@ -95,6 +95,18 @@ func (s *sortedEntries) key(it item) []byte {
 	return key
 }
 
+const warmAhead = 32
+
+// warm touches the next entries, which lie all over memory, so that the waits for them overlap.
+// The caller keeps the result, or the compiler would drop the loads.
+func (s *sortedEntries) warm(items []item) (sum byte) {
+	for _, it := range items[:min(len(items), warmAhead)] {
+		block := s.blocks[it.list]
+		sum += block[it.from] + block[min(int(it.from)+32, len(block)-1)]
+	}
+	return sum
+}
+
 // sort orders items whose keys agree up to depth, and whose words hold the next eight bytes.
 func (s *sortedEntries) sort(items, spare []item, depth int) {
 	const few, many = 12, 1 << 14

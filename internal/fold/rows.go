@@ -62,7 +62,11 @@ func (p *Plan) sweep(blocks [][]byte, q Query) (swept, error) {
 		sweepers[i].run(entries, runs[i])
 	})
 	result := swept{due: Never, openSince: map[string]int64{}}
-	var order []item
+	segments := 0
+	for _, s := range sweepers {
+		segments += len(s.segments)
+	}
+	order := make([]item, 0, segments)
 	kept := [][]byte{{blockVersion}}
 	for i, s := range sweepers {
 		kept, result.due, result.open = append(kept, s.kept), min(result.due, s.due), result.open+s.open

@@ -40,6 +40,7 @@ type sweeper struct {
 	segmentOf map[int64]int
 	arena     []byte
 	scratch   []byte
+	warmed    byte
 
 	// These are for streams: see keep.
 	kept      []byte
@@ -82,7 +83,13 @@ func (s *sweeper) windowAfter(t int64) int64 {
 }
 
 func (s *sweeper) run(sorted *sortedEntries, items []item) {
-	for _, it := range items {
+	if s.Schema.Sessions && !s.stream {
+		s.segments = make([]segment, 0, min(len(items), 1<<16))
+	}
+	for i, it := range items {
+		if i%warmAhead == 0 {
+			s.warmed += sorted.warm(items[i:])
+		}
 		var e entry
 		e.read(sorted.blocks[it.list][it.from:])
 		if len(s.entries) > 0 && !bytes.Equal(e.key, s.entries[0].key) {

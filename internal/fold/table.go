@@ -27,12 +27,19 @@ type table struct {
 	// index is an open-addressed hash table. A slot holds 32 bits of hash above a group's number plus one.
 	index []uint64
 
-	staged     []group
+	staged     [stageSize]stagedEvent
+	waiting    int
 	stagedKeys []byte
-	hashes     [stageSize]uint32
 	targets    [stageSize]int32
 	inputs     [][stageSize]combine.Input
-	scratch    []byte
+	scratch, spare    []byte
+	// warmed keeps the compiler from dropping loads that only fill the cache.
+	warmed uint32
+}
+
+type stagedEvent struct {
+	slice, time            int64
+	keyStart, keyEnd, hash uint32
 }
 
 type group struct {
@@ -45,11 +52,12 @@ func (p *Plan) newTable() *table {
 }
 
 func (t *table) stage(values []record.Value, time, slice int64) {
-	n, start := len(t.staged), len(t.stagedKeys)
+	n, start := t.waiting, len(t.stagedKeys)
 	for i := range t.plan.keys {
 		t.stagedKeys = t.plan.keys[i].Eval(values).Encode(t.stagedKeys)
 	}
-	t.staged = append(t.staged, group{slice, time, time, 0, uint32(start), uint32(len(t.stagedKeys))})
+	e := &t.staged[n]
+	e.slice, e.time, e.keyStart, e.keyEnd = slice, time, uint32(start), uint32(len(t.stagedKeys))
 	for i := range t.inputs {
 		in, exprs := &t.inputs[i][n], t.plan.arguments[i].exprs
 		if in.Time = time; len(exprs) > 0 {
@@ -58,39 +66,45 @@ func (t *table) stage(values []record.Value, time, slice int64) {
 			}
 		}
 	}
-	if n+1 == stageSize {
+	if t.waiting++; t.waiting == stageSize {
 		t.drain()
 	}
 }
 
 // drain adds the staged events to their groups.
 func (t *table) drain() {
-	if len(t.staged) == 0 {
+	staged := t.staged[:t.waiting]
+	if len(staged) == 0 {
 		return
 	}
 	if 2*(len(t.groups)+stageSize) > len(t.index) {
 		t.growIndex()
 	}
-	for i := range t.staged {
-		e := &t.staged[i]
-		t.hashes[i] = uint32((maphash.Bytes(seed, t.stagedKeys[e.keyStart:e.keyEnd]) + uint64(e.slice)) * 0x9e3779b97f4a7c15 >> 32)
+	for i := range staged {
+		e := &staged[i]
+		e.hash = uint32((maphash.Bytes(seed, t.stagedKeys[e.keyStart:e.keyEnd]) + uint64(e.slice)) * 0x9e3779b97f4a7c15 >> 32)
 	}
-	for i := range t.staged {
-		e := &t.staged[i]
-		t.targets[i] = t.find(e, t.hashes[i])
+	for i := 0; len(t.groups) > stageSize*64 && i < len(staged); i++ { // These loads wait for memory side by side.
+		if slot := uint32(t.index[staged[i].hash&uint32(len(t.index)-1)]); slot != 0 {
+			t.warmed += t.groups[slot-1].keyEnd
+		}
+	}
+	for i := range staged {
+		e := &staged[i]
+		t.targets[i] = t.find(e)
 		g := &t.groups[t.targets[i]]
-		g.first, g.last, g.events = min(g.first, e.first), max(g.last, e.last), g.events+1
+		g.first, g.last, g.events = min(g.first, e.time), max(g.last, e.time), g.events+1
 	}
 	t.resize(len(t.groups))
 	for i, vector := range t.accumulators {
-		vector.Add(t.targets[:len(t.staged)], t.inputs[t.plan.calls[i].arguments][:])
+		vector.Add(t.targets[:len(staged)], t.inputs[t.plan.calls[i].arguments][:])
 	}
-	t.staged, t.stagedKeys = t.staged[:0], t.stagedKeys[:0]
+	t.waiting, t.stagedKeys = 0, t.stagedKeys[:0]
 }
 
 // find returns the number of a staged event's group, which it adds if it is new.
-func (t *table) find(e *group, hash uint32) int32 {
-	key, mask := t.stagedKeys[e.keyStart:e.keyEnd], uint32(len(t.index)-1)
+func (t *table) find(e *stagedEvent) int32 {
+	key, hash, mask := t.stagedKeys[e.keyStart:e.keyEnd], e.hash, uint32(len(t.index)-1)
 	at := hash & mask
 	for ; t.index[at] != 0; at = (at + 1) & mask {
 		if slot := t.index[at]; uint32(slot>>32) == hash {
@@ -102,7 +116,7 @@ func (t *table) find(e *group, hash uint32) int32 {
 	if len(t.groups) == cap(t.groups) {
 		t.groups = slices.Grow(t.groups, len(t.groups)+1)
 	}
-	t.groups = append(t.groups, group{e.slice, e.first, e.last, 0, uint32(len(t.keys)), uint32(len(t.keys) + len(key))})
+	t.groups = append(t.groups, group{e.slice, e.time, e.time, 0, uint32(len(t.keys)), uint32(len(t.keys) + len(key))})
 	t.keys = append(t.keys, key...)
 	t.index[at] = uint64(hash)<<32 | uint64(len(t.groups))
 	return int32(len(t.groups)) - 1
@@ -184,17 +198,22 @@ func (t *table) cut(r Routing) (parts []Part) {
 			}
 			n, known := numbers[to]
 			if at = to; !known {
-				n, parts = len(parts), append(parts, Part{Shard: to.shard, Block: append(make([]byte, 0, 64), blockVersion), First: g.first, Last: g.last, Due: due})
+				n, parts = len(parts), append(parts, Part{Shard: to.shard, Block: []byte{blockVersion}, First: g.first, Last: g.last, Due: due})
 				if numbers != nil {
 					numbers[to] = n
 				}
 			}
-			part = &parts[n]
+			if part = &parts[n]; len(parts) == 1 && !known {
+				part.Block = append(t.spare, blockVersion)
+			}
 		}
 		t.scratch = t.encode(t.scratch[:0], i)
 		e.state = t.scratch
 		part.Block = e.append(grow(part.Block, len(e.key)+len(e.state)))
 		part.First, part.Last, part.Due = min(part.First, g.first), max(part.Last, g.last), min(part.Due, due)
+	}
+	if len(parts) > 0 { // The first part, which is often the only one, grows in a buffer that is kept.
+		t.spare, parts[0].Block = parts[0].Block[:0], bytes.Clone(parts[0].Block)
 	}
 	if len(t.index) > 16*(len(t.groups)+4*stageSize) { // One large bundle must not slow the small ones after it.
 		t.index = make([]uint64, len(t.index)/2)

@@ -78,7 +78,6 @@ func runLocally(ctx context.Context, j *job.Job, o pipelines.Options) error {
 	defer signal.Stop(signals)
 	go stopOnSignal(ctx, signals, j.Source().IsPubSub(), stop, cancel)
 
-	tuneCollector()
 	started, hide := time.Now(), showProgress(o.Monitor)
 	_, err := pipelines.Run(ctx, j, o)
 	hide()

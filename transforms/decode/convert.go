@@ -28,9 +28,7 @@ func (d *Decoder) convert(v *record.Value, t *token, f *Field) (err error) {
 	}
 	switch f.Kind {
 	case record.String:
-		if *v = record.StringValue(t.text); t.kind == asciiToken {
-			return nil
-		}
+		*v = record.StringValue(t.text)
 		return checkUTF8(t.text)
 	case record.Float:
 		if x, ok := quickFloat(t.text); ok && (t.kind == numberToken || d.decimalMark() != ',') {

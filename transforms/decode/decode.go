@@ -101,6 +101,10 @@ func (d *Decoder) reset() {
 func (d *Decoder) Convert(from, to int) error {
 	for i := from; i < to; i++ {
 		t := &d.tokens[d.tokenOf[i]]
+		if t.kind == asciiToken && d.fields[i].Kind == record.String {
+			d.Values[i] = record.StringValue(t.text)
+			continue
+		}
 		if err := d.convert(&d.Values[i], t, &d.fields[i]); err != nil {
 			return fmt.Errorf("field %q: %w", d.fields[i].Path, err)
 		}

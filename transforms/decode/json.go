@@ -28,6 +28,8 @@ type node struct {
 type member struct {
 	// lead is everything from the end of the value before to the start of this one.
 	lead []byte
+	// words holds its first 16 bytes, and masks says how many of those it has.
+	words, masks [2]uint64
 	// wanted is the child that the name leads to; spare stands in for unwanted ones.
 	wanted *node
 	spare  node
@@ -91,23 +93,16 @@ func (d *Decoder) JSON(data []byte) error {
 
 // object reads the object whose brace is at data[i].
 func (d *Decoder) object(data []byte, i int, n *node, depth int) int {
-	const mostRemembered = 512
 	for position := 0; ; position++ {
-		if position > 0 {
-			if i = skipSpace(data, i); i < len(data) && data[i] == '}' {
-				return i + 1
-			}
-		} else if next := skipSpace(data, i+1); next < len(data) && data[next] == '}' {
-			return next + 1
+		var m *member
+		if position < len(n.members) {
+			m = &n.members[position]
 		}
-		slot := min(position, mostRemembered)
-		if slot == len(n.members) {
-			n.members = append(n.members, member{spare: node{token: -1}})
-		}
-		m := &n.members[slot]
-		if end := i + len(m.lead); end > i && end < len(data) && string(data[i:end]) == string(m.lead) {
-			i = end
-		} else if i = m.learn(data, i, n, position == 0); i < 0 {
+		if m != nil && i+len(m.lead) < len(data) && m.leads(data[i:cap(data)]) {
+			i += len(m.lead)
+		} else if position > 0 && i < len(data) && data[i] == '}' {
+			return i + 1
+		} else if m, i = n.learn(data, i, position); m == nil {
 			return i
 		}
 		at := m.wanted
@@ -120,27 +115,51 @@ func (d *Decoder) object(data []byte, i int, n *node, depth int) int {
 	}
 }
 
-// learn reads a member's name the slow way, and remembers it.
-func (m *member) learn(data []byte, start int, parent *node, first bool) int {
-	open := skipSpace(data, start+1)
-	if open >= len(data) || data[open] != '"' || !first && data[start] != ',' {
-		return invalid
+// leads reports whether data, which is longer than m's lead, starts with it.
+func (m *member) leads(data []byte) bool {
+	if len(data) < 16 || len(m.lead) > 16 {
+		return string(data[:len(m.lead)]) == string(m.lead)
+	}
+	return (binary.LittleEndian.Uint64(data)^m.words[0])&m.masks[0]|(binary.LittleEndian.Uint64(data[8:])^m.words[1])&m.masks[1] == 0
+}
+
+// learn reads a member's name the slow way, and remembers it. At the object's end, or at a fault, it returns no member.
+func (n *node) learn(data []byte, start, position int) (m *member, next int) {
+	const mostRemembered = 512
+	mark := skipSpace(data, start)
+	open := skipSpace(data, mark+1)
+	switch {
+	case position > 0 && mark < len(data) && data[mark] == '}':
+		return nil, mark + 1
+	case position == 0 && open < len(data) && data[open] == '}':
+		return nil, open + 1
+	case open >= len(data) || data[open] != '"' || position > 0 && data[mark] != ',':
+		return nil, invalid
 	}
 	end, plain := scanString(data, open)
 	if end < 0 {
-		return end
+		return nil, end
 	}
 	colon := skipSpace(data, end)
 	if colon == len(data) || data[colon] != ':' {
-		return invalid
+		return nil, invalid
 	}
 	name := view(data[open+1 : end-1])
 	if !plain {
 		name = unescape(data[open:end])
 	}
-	end = skipSpace(data, colon+1)
-	m.lead, m.wanted = append(m.lead[:0], data[start:end]...), parent.children[name]
-	return end
+	slot := min(position, mostRemembered)
+	if slot == len(n.members) {
+		n.members = append(n.members, member{spare: node{token: -1}})
+	}
+	m, next = &n.members[slot], skipSpace(data, colon+1)
+	m.lead, m.wanted = append(m.lead[:0], data[start:next]...), n.children[name]
+	var padded [16]byte
+	length := copy(padded[:], m.lead)
+	for half := range m.words {
+		m.words[half], m.masks[half] = binary.LittleEndian.Uint64(padded[8*half:]), 1<<(8*max(0, length-8*half))-1
+	}
+	return m, next
 }
 
 func (d *Decoder) value(data []byte, start int, n *node, depth int) int {
@@ -230,9 +249,12 @@ func scanString(data []byte, i int) (end int, plain bool) {
 	for i, plain = i+1, true; ; i++ {
 		for ; i+8 <= len(data); i += 8 {
 			// The lowest bit set marks the first quote, backslash, control or non-ASCII byte.
-			w := binary.LittleEndian.Uint64(data[i:])
+			w := binary.LittleEndian.Uint64(data[i : i+8 : i+8])
 			if special := ((w ^ ones*'"' - ones) | (w ^ ones*'\\' - ones) | (w - ones*' ') | w) & highs; special != 0 {
-				i += bits.TrailingZeros64(special) / 8
+				shift := bits.TrailingZeros64(special) &^ 7
+				if i += shift >> 3; byte(w>>(shift&63)) == '"' {
+					return i + 1, plain
+				}
 				break
 			}
 		}
