@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -40,7 +41,10 @@ func accumulator(t *testing.T, form combine.Combiner, inputs int) string {
 		vector.Add([]int32{0}, []combine.Input{{Time: int64(1000 * i), X: sample(kinds[0], i), Y: sample(kinds[1], i+1)}})
 	}
 	state := vector.Encode(nil, 0)
-	if rest := vector.Decode(state, 1); len(rest) > 0 || string(vector.Encode(nil, 1)) != string(state) {
+	rest, context := vector.Decode(state, 1), combine.Context{Kind: form.Result, Param: 1}
+	// A hash table may store the same items in another order.
+	sameBytes := slices.Equal(slices.Sorted(slices.Values(vector.Encode(nil, 1))), slices.Sorted(slices.Values(state)))
+	if len(rest) > 0 || !sameBytes || vector.Result(0, context) != vector.Result(1, context) {
 		t.Errorf("the state %.40x did not read back", state)
 	}
 	if len(state) > 200 {

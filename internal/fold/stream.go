@@ -40,8 +40,8 @@ func (g *Progress) Accept(part *Part) {
 	g.Due, g.FreshDue, g.FreshBytes = min(g.Due, part.Due), min(g.FreshDue, part.Due), g.FreshBytes+int64(len(part.Block))
 }
 
-// Bulky reports whether the fresh blocks have outgrown the merged ones.
-func (g *Progress) Bulky() bool { return g.FreshBytes > max(g.HeldBytes, 1<<20) }
+// Bulky reports whether the fresh blocks have far outgrown the merged ones.
+func (g *Progress) Bulky() bool { return g.FreshBytes > max(4*g.HeldBytes, 4<<20) }
 
 // Move is one step of a stream's clock.
 type Move struct {

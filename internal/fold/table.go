@@ -27,12 +27,12 @@ type table struct {
 	// index is an open-addressed hash table. A slot holds 32 bits of hash above a group's number plus one.
 	index []uint64
 
-	staged     [stageSize]stagedEvent
-	waiting    int
-	stagedKeys []byte
-	targets    [stageSize]int32
-	inputs     [][stageSize]combine.Input
-	scratch, spare    []byte
+	staged         [stageSize]stagedEvent
+	waiting        int
+	stagedKeys     []byte
+	targets        [stageSize]int32
+	inputs         [][stageSize]combine.Input
+	scratch, spare []byte
 	// warmed keeps the compiler from dropping loads that only fill the cache.
 	warmed uint32
 }

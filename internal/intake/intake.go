@@ -29,9 +29,10 @@ const (
 	stepEvery = 200 * time.Millisecond
 	// A full step stops the pulling until the sinks have taken the one before.
 	stepMessages, stepBytes = 1 << 17, 64 << 20
-	// A checkpoint comes when the steps since the last outweigh it, or after checkpointEvery.
-	smallestLog     = 1 << 20
-	checkpointEvery = 30 * time.Second
+	// A checkpoint comes when the steps since the last far outweigh it, or after checkpointEvery.
+	logPerCheckpoint = 4
+	smallestLog      = 16 << 20
+	checkpointEvery  = 30 * time.Second
 	// surveyAfter messages, a field that none had is probably misspelt.
 	surveyAfter = 1000
 )
@@ -56,16 +57,18 @@ type Intake struct {
 	journal *journal.Journal[step, checkpoint]
 	owner   owner
 
-	folder        *fold.Folder
-	repeats       *fold.Repeats
-	seen, doubted seenIDs
-	watermark     *watermark
-	acks          errgroup.Group
+	folder    *fold.Folder
+	repeats   *fold.Repeats
+	seen      *seenIDs
+	doubted   doubts
+	watermark *watermark
+	acks      errgroup.Group
 
 	// ready holds steps for the next call of Next, and next gathers the one after them.
 	ready      []stages.Step
 	next       step
-	ackIDs     []string
+	ackIDs     [][]string
+	messages   int
 	bytes      int
 	duplicates int64
 	// number is that of the last step in the journal.
@@ -162,7 +165,7 @@ func (in *Intake) Next(ctx context.Context) (steps []stages.Step, more bool, err
 	}
 }
 
-func (in *Intake) full() bool { return len(in.ackIDs) >= stepMessages || in.bytes >= stepBytes }
+func (in *Intake) full() bool { return in.messages >= stepMessages || in.bytes >= stepBytes }
 
 // take folds the answer to a pull.
 func (in *Intake) take(p pulled) error {
@@ -174,17 +177,18 @@ func (in *Intake) take(p pulled) error {
 	}
 	a := arrival{messages: len(p.messages), firstPublished: record.Forever}
 	in.folder.Watermark, in.folder.Earliest, in.folder.Latest = in.watermark.Watermark, record.Forever, -record.Forever
-	for _, received := range p.messages {
-		m := Message(received.GetMessage())
-		id := messageID(&m)
-		in.ackIDs, in.next.IDs, in.bytes = append(in.ackIDs, received.GetAckId()), append(in.next.IDs, id[:]...), in.bytes+len(m.Data)
-		if in.doubted.has(id) || !in.seen.add(id) {
+	messages, ids, ackIDs := p.unpack()
+	in.ackIDs, in.messages = append(in.ackIDs, ackIDs), in.messages+len(ackIDs)
+	for i, fresh := range in.seen.add(ids) {
+		m := &messages[i]
+		in.next.IDs, in.bytes = append(in.next.IDs, ids[i][:]...), in.bytes+len(m.Data)
+		if !fresh || in.doubted[ids[i]] != 0 {
 			in.duplicates++
 			a.messages--
 			continue
 		}
 		a.firstPublished, a.lastPublished = min(a.firstPublished, m.Published), max(a.lastPublished, m.Published)
-		in.folder.Message(&m, m.Published)
+		in.folder.Message(m, m.Published)
 	}
 	now := time.Now()
 	if len(p.messages) > 0 {
@@ -215,8 +219,16 @@ func (in *Intake) due(now time.Time) (drive stages.Drive, due bool) {
 	in.lock.Unlock()
 	waited := now.Sub(in.lastStep)
 	drive.ShowOpen = in.Plan.Early > 0 && in.unshown && now.Sub(in.lastShown).Milliseconds() >= in.Plan.Early && !in.OneBundle
-	due = drive.ShowOpen || in.full() || closing && waited >= tick || len(in.ackIDs) > 0 && waited >= stepEvery
+	due = drive.ShowOpen || in.full() || closing && waited >= in.closeEvery() || in.messages > 0 && waited >= stepEvery
 	return drive, due && in.canCut()
+}
+
+// closeEvery spaces the steps that only close windows. Sessions close all the time, and each such step reads every open one.
+func (in *Intake) closeEvery() time.Duration {
+	if in.Plan.Schema.Sessions {
+		return 3 * tick
+	}
+	return tick
 }
 
 // cut makes a step of what has been folded, stores it, and then acks its messages.
@@ -231,15 +243,13 @@ func (in *Intake) cut(ctx context.Context, drive stages.Drive) (stages.Step, err
 		s.Sightings, in.repeats.Fresh = in.repeats.Fresh, nil
 		in.repeats.Forget(in.watermark.Watermark)
 	}
-	in.seen.closeStep(IDs{s.IDs, in.forgetAt()})
-	in.doubted.closeStep(IDs{})
 	if drive.ShowOpen {
 		in.lastShown, in.unshown = now, false
 	}
 	in.lock.Lock()
 	in.number++
 	drive.Number, drive.Watermark = in.number, in.watermark.Watermark
-	drive.Checkpoint = drive.Checkpoint || len(in.saving) == 0 && (in.logBytes > max(in.saveBytes, smallestLog) || now.Sub(in.lastSave) > checkpointEvery)
+	drive.Checkpoint = drive.Checkpoint || len(in.saving) == 0 && (in.logBytes > max(logPerCheckpoint*in.saveBytes, smallestLog) || now.Sub(in.lastSave) > checkpointEvery)
 	s.Clock, s.Written = in.watermark.Clock, in.written
 	if drive.Checkpoint {
 		in.saving[in.number], in.logBytes, in.lastSave = in.snapshot(s.IDs), 0, now
@@ -248,15 +258,16 @@ func (in *Intake) cut(ctx context.Context, drive stages.Drive) (stages.Step, err
 
 	size, err := in.journal.Append(drive.Number, &s)
 	if ackIDs := in.ackIDs; err == nil {
-		in.acks.Go(func() error { return in.sub.ack(ctx, ackIDs) })
+		in.acks.Go(func() error { return in.sub.ack(ctx, slices.Concat(ackIDs...)) })
 	}
-	in.next, in.ackIDs, in.bytes, in.duplicates, in.lastStep, in.logBytes = step{}, nil, 0, 0, now, in.logBytes+size
+	in.next, in.ackIDs, in.messages, in.bytes, in.duplicates = step{IDs: make([]byte, 0, len(s.IDs))}, nil, 0, 0, 0
+	in.lastStep, in.logBytes = now, in.logBytes+size
 	return s.Step, err
 }
 
 // snapshot returns the source's half of a checkpoint. The pipeline's half comes in the receipt.
 func (in *Intake) snapshot(lastIDs []byte) *checkpoint {
-	c := &checkpoint{Owner: in.owner, Clock: in.watermark.Clock, Seen: slices.Clone(in.seen.steps), Doubted: slices.Clone(in.doubted.steps), LastIDs: lastIDs}
+	c := &checkpoint{Owner: in.owner, Clock: in.watermark.Clock, Seen: in.seen.all(), Doubted: in.doubted, LastIDs: lastIDs}
 	if in.repeats != nil {
 		c.Sightings = in.repeats.All()
 	}

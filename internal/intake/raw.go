@@ -3,8 +3,10 @@ package intake
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
+	"github.com/mullion/mullion/internal/fold"
 	"github.com/mullion/mullion/internal/journal"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -15,7 +17,7 @@ type Raw struct {
 	keep, untilIdle time.Duration
 	sub             *subscription
 	journal         *journal.Journal[rawStep, rawCheckpoint]
-	seen            seenIDs
+	seen            *seenIDs
 	watermark       *watermark
 	// stored holds when each step after trimmed was stored.
 	stored      []time.Time
@@ -47,6 +49,7 @@ func OpenRaw(ctx context.Context, input, dir string, keep, untilIdle time.Durati
 		return nil, errors.Join(err, r.Close())
 	}
 	heldUntil := time.Now()
+	r.seen = newSeenIDs(r.sub.lease)
 	if last != nil {
 		r.trimmed, heldUntil = last.Trimmed, heldUntil.Add(r.sub.lease)
 	}
@@ -60,13 +63,17 @@ func OpenRaw(ctx context.Context, input, dir string, keep, untilIdle time.Durati
 
 // fresh drops the messages that were seen before.
 func (r *Raw) fresh(messages []record.Message) (fresh []record.Message) {
-	ids := IDs{Until: time.Now().Add(seenFor + r.sub.lease)}
-	for _, m := range messages {
-		if id := messageID(&m); r.seen.add(id) {
-			fresh, ids.Hashes = append(fresh, m), append(ids.Hashes, id[:]...)
+	for some := range slices.Chunk(messages, pullMessages) {
+		ids := make([]fold.ID, len(some))
+		for i := range some {
+			ids[i] = messageID(&some[i])
+		}
+		for i, isFresh := range r.seen.add(ids) {
+			if isFresh {
+				fresh = append(fresh, some[i])
+			}
 		}
 	}
-	r.seen.closeStep(ids)
 	return fresh
 }
 

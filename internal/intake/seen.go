@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"encoding/binary"
 	"slices"
 	"time"
 
@@ -11,9 +12,11 @@ import (
 )
 
 const (
-	// An acked message is rarely delivered again, and then soon. Its id is kept for this much running time, among the last mostSeen.
-	seenFor  = 5 * time.Minute
-	mostSeen = 1 << 20
+	// An acked message is rarely delivered again, and then soon. So its id is kept for at
+	// least seenFor of running time beyond its lease, unless generationIDs others come first.
+	seenFor         = 5 * time.Minute
+	generationSlots = 1 << 19
+	generationIDs   = 300_000
 	// A message whose ack may not have arrived can come back for as long as Pub/Sub keeps it.
 	doubtFor = 31 * 24 * time.Hour
 	idBytes  = len(fold.ID{})
@@ -24,48 +27,73 @@ func messageID(m *record.Message) fold.ID {
 	return xxh3.HashString128Seed(m.ID, uint64(m.Published)).Bytes()
 }
 
-// IDs is the hashed message ids of one step, end to end.
-type IDs struct {
-	Hashes []byte
-	Until  time.Time
-}
-
-// seenIDs is a set of message ids that forgets the oldest first.
+// seenIDs is the ids of recent messages, in two hash tables of fixed size that take turns. A map that forgets would cost as much as the fold.
 type seenIDs struct {
-	set   map[fold.ID]struct{}
-	steps []IDs
+	young, old []fold.ID
+	count      int
+	born       time.Time
+	lifetime   time.Duration
+	// warmed keeps the compiler from dropping loads that only fill the cache.
+	warmed byte
 }
 
-func (s *seenIDs) has(id fold.ID) bool {
-	_, ok := s.set[id]
-	return ok
+func newSeenIDs(lease time.Duration) *seenIDs {
+	return &seenIDs{young: make([]fold.ID, generationSlots), old: make([]fold.ID, generationSlots), born: time.Now(), lifetime: seenFor + lease}
 }
 
-// add reports whether id is new. It is forgotten along with the step that is later closed with it.
-func (s *seenIDs) add(id fold.ID) bool {
-	if s.set == nil {
-		s.set = map[fold.ID]struct{}{}
+func home(id *fold.ID) uint32 { return binary.LittleEndian.Uint32(id[:]) % generationSlots }
+
+// slot returns where id is in a table, or the empty place where it would go.
+func slot(table []fold.ID, id *fold.ID) *fold.ID {
+	at := home(id)
+	for table[at] != *id && table[at] != (fold.ID{}) {
+		at = (at + 1) % generationSlots
 	}
-	before := len(s.set)
-	s.set[id] = struct{}{}
-	return len(s.set) > before
+	return &table[at]
 }
 
-func (s *seenIDs) restore(ids IDs) {
-	for id := range slices.Chunk(ids.Hashes, idBytes) {
-		s.add(fold.ID(id))
+// add remembers ids, and reports for each whether it is new.
+func (s *seenIDs) add(ids []fold.ID) (fresh []bool) {
+	if s.count+len(ids) > generationIDs || time.Since(s.born) > s.lifetime {
+		clear(s.old)
+		s.young, s.old, s.count, s.born = s.old, s.young, 0, time.Now()
 	}
-	s.closeStep(ids)
-}
-
-func (s *seenIDs) closeStep(ids IDs) {
-	if len(ids.Hashes) > 0 {
-		s.steps = append(s.steps, ids)
+	for i := range ids { // These loads wait for memory side by side.
+		s.warmed += s.young[home(&ids[i])][0] + s.old[home(&ids[i])][0]
 	}
-	for now := time.Now(); len(s.steps) > 0 && (len(s.set) > mostSeen || now.After(s.steps[0].Until)); s.steps = s.steps[1:] {
-		for id := range slices.Chunk(s.steps[0].Hashes, idBytes) {
-			delete(s.set, fold.ID(id))
+	fresh = make([]bool, len(ids))
+	for i := range ids {
+		if place := slot(s.young, &ids[i]); *place != ids[i] {
+			*place, fresh[i] = ids[i], *slot(s.old, &ids[i]) != ids[i]
+			s.count++
 		}
-		s.steps[0] = IDs{}
 	}
+	return fresh
+}
+
+// all returns the ids end to end, the older generation first.
+func (s *seenIDs) all() []byte {
+	hashes := make([]byte, 0, (generationIDs+s.count)*idBytes)
+	for _, table := range [][]fold.ID{s.old, s.young} {
+		for i := range table {
+			if table[i] != (fold.ID{}) {
+				hashes = append(hashes, table[i][:]...)
+			}
+		}
+	}
+	return hashes
+}
+
+// restore takes ids that are end to end.
+func (s *seenIDs) restore(hashes []byte) {
+	for ids := range slices.Chunk(splitIDs(hashes), pullMessages) {
+		s.add(ids)
+	}
+}
+
+func splitIDs(hashes []byte) (ids []fold.ID) {
+	for id := range slices.Chunk(hashes, idBytes) {
+		ids = append(ids, fold.ID(id))
+	}
+	return ids
 }

@@ -3,6 +3,7 @@ package intake
 import (
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -24,10 +25,13 @@ type step struct {
 	// IDs are those of the step's messages, and Sightings the dedupe ids that it counted.
 	IDs       []byte
 	Sightings []fold.Sighting
-	// Doubted are ids whose acks the run before may not have sent.
-	Doubted IDs
+	// Doubted are the ids whose acks the run before may not have sent.
+	Doubted doubts
 	Written written
 }
+
+// doubts holds, for message ids, the Unix time at which each can be forgotten.
+type doubts map[fold.ID]int64
 
 // written says how far the sinks have got.
 type written struct {
@@ -41,8 +45,8 @@ type checkpoint struct {
 	Written   written
 	State     stages.State
 	Clock     Clock
-	Seen      []IDs
-	Doubted   []IDs
+	Seen      []byte
+	Doubted   doubts
 	Sightings []fold.Sighting
 	// LastIDs are those of the last step, which may not be acked yet.
 	LastIDs []byte
@@ -96,9 +100,14 @@ func (in *Intake) restore(last *checkpoint, steps []step) {
 	now, clock, lastIDs := time.Now(), last.Clock, last.LastIDs
 	in.owner, in.written, in.number = last.Owner, last.Written, last.Written.Number+int64(len(steps))
 	in.ready = []stages.Step{{Drive: &stages.Drive{Number: last.Written.Number, Restore: &last.State}}}
-	seen, doubted, sightings := last.Seen, last.Doubted, last.Sightings
+	in.seen, in.doubted = newSeenIDs(in.sub.lease), doubts{}
+	in.seen.restore(last.Seen)
+	maps.Copy(in.doubted, last.Doubted)
+	sightings := last.Sightings
 	for _, s := range steps {
-		seen, doubted, sightings = append(seen, IDs{Hashes: s.IDs}), append(doubted, s.Doubted), append(sightings, s.Sightings...)
+		in.seen.restore(s.IDs)
+		maps.Copy(in.doubted, s.Doubted)
+		sightings = append(sightings, s.Sightings...)
 		if clock, lastIDs = s.Clock, s.IDs; s.Written.Number >= in.written.Number {
 			in.written = s.Written
 		}
@@ -107,13 +116,12 @@ func (in *Intake) restore(last *checkpoint, steps []step) {
 		s.Step.Drive.Muted, s.Step.Drive.Rest.Tally = s.Step.Drive.Number <= in.written.Number, record.Tally{}
 		in.ready = append(in.ready, s.Step)
 	}
-	in.next.Doubted = IDs{lastIDs, now.Add(doubtFor)}
-	for _, ids := range seen {
-		in.seen.restore(IDs{ids.Hashes, in.forgetAt()})
+	in.next.Doubted = doubts{}
+	for _, id := range splitIDs(lastIDs) {
+		in.next.Doubted[id] = now.Add(doubtFor).Unix()
 	}
-	for _, ids := range append(doubted, in.next.Doubted) {
-		in.doubted.restore(ids)
-	}
+	maps.Copy(in.doubted, in.next.Doubted)
+	maps.DeleteFunc(in.doubted, func(_ fold.ID, until int64) bool { return until < now.Unix() })
 	for i := 0; in.repeats != nil && i < len(sightings); i++ {
 		in.repeats.Add(sightings[i])
 	}
@@ -124,8 +132,6 @@ func (in *Intake) restore(last *checkpoint, steps []step) {
 	in.watermark = newWatermark(clock, in.Plan.Wait, now.UnixMilli(), leasesEnd.UnixMilli())
 	in.unshown = len(steps) > 0 || last.State.Progress.Open > 0
 }
-
-func (in *Intake) forgetAt() time.Time { return time.Now().Add(seenFor + in.sub.lease) }
 
 // leasesEnd returns when any message now in transit will have been offered again.
 func (in *Intake) leasesEnd() time.Time { return time.Now().Add(in.sub.lease + time.Second) }

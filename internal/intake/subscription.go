@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/mullion/mullion/internal/fold"
 	"github.com/mullion/mullion/internal/gcp"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -45,6 +46,16 @@ type pulled struct {
 	// err is a failure that trying again will not mend, and stumbled one that it may.
 	err      error
 	stumbled bool
+}
+
+func (p pulled) unpack() (messages []record.Message, ids []fold.ID, ackIDs []string) {
+	n := len(p.messages)
+	messages, ids, ackIDs = make([]record.Message, n), make([]fold.ID, n), make([]string, n)
+	for i, received := range p.messages {
+		messages[i], ackIDs[i] = Message(received.GetMessage()), received.GetAckId()
+		ids[i] = messageID(&messages[i])
+	}
+	return messages, ids, ackIDs
 }
 
 type subscription struct {

@@ -90,16 +90,14 @@ func (fn *foldFn) Setup() error {
 	return nil
 }
 
-func (fn *foldFn) StartBundle(emitBlock, emitStep, emitSingle, emitBatch) {
-	fn.earliest = mtime.MaxTimestamp
-	if fn.folder.Cut(); fn.Form.Stream && !fn.Form.ByPublishTime { // A failed bundle may have left something.
-		// No watermark is ahead of the clock, so only events that are late by the clock need their payload kept.
-		fn.folder.Watermark = time.Now().UnixMilli() - fn.Form.plan.Wait
-	}
-}
-
 func (fn *foldFn) ProcessElement(ctx context.Context, at beam.EventTime, event beam.T, block emitBlock, step emitStep, single emitSingle, batch emitBatch) {
 	const mostGroups, checkEvery = 1 << 20, 1 << 12
+	if fn.count == 0 { // StartBundle would add a tenth to the cost of a small bundle.
+		if fn.earliest = at; fn.Form.Stream && !fn.Form.ByPublishTime {
+			// No watermark is ahead of the clock, so only events that are late by the clock need their payload kept.
+			fn.folder.Watermark = time.Now().UnixMilli() - fn.Form.plan.Wait
+		}
+	}
 	fn.out, fn.earliest, fn.current = outlet{&fn.Form, block, step, single, batch}, min(fn.earliest, at), at
 	stamp := at.Milliseconds()
 	if fn.Form.Stream && fn.Form.ByPublishTime {
@@ -128,7 +126,7 @@ func (fn *foldFn) message(m record.Message, stamp int64) {
 }
 
 func (fn *foldFn) FinishBundle(ctx context.Context, block emitBlock, step emitStep, single emitSingle, batch emitBatch) {
-	fn.out = outlet{&fn.Form, block, step, single, batch}
+	fn.out, fn.count = outlet{&fn.Form, block, step, single, batch}, 0
 	parts, rest := fn.folder.Cut()
 	for _, part := range parts {
 		fn.out.part(part, fn.earliest)

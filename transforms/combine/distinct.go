@@ -1,13 +1,10 @@
 package combine
 
 import (
-	"cmp"
 	"errors"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/axiomhq/hyperloglog"
 	"github.com/zeebo/xxh3"
@@ -31,20 +28,12 @@ func identity(v record.Value) string {
 	return v.String()
 }
 
-type distinct struct{ values sortedList[string] }
+type distinct struct{ counts }
 
-func (a *distinct) Add(in *Input) {
-	if text := identity(in.X); !a.values.has(text) {
-		a.values.items = append(a.values.items, strings.Clone(text))
-	}
-}
-
-func (a *distinct) Merge(other *distinct) { a.values.merge(&other.values, true) }
-func (a *distinct) State(c *Codec)        { a.values.state(c, true, (*Codec).Text) }
-
-func (a *distinct) Result(Context) record.Value {
-	return record.IntValue(int64(len(a.values.settle(true))))
-}
+func (a *distinct) Add(in *Input)               { a.addValue(in.X) }
+func (a *distinct) Merge(other *distinct)       { a.merge(&other.counts) }
+func (a *distinct) Result(Context) record.Value { return record.IntValue(int64(a.used)) }
+func (a *distinct) State(c *Codec)              { a.state(c) }
 
 // exactHashes is how many values approx_distinct counts one by one. Beyond it, a 16 kB sketch is smaller.
 const exactHashes = 2048
@@ -116,51 +105,26 @@ func checkK(k float64) error {
 }
 
 // topK counts every value, which keeps it exact and independent of order.
-type topK struct{ counts map[record.Value]int64 }
+type topK struct{ distinct }
 
-func (a *topK) Add(in *Input) { a.add(in.X.Clone(), 1) }
-
-func (a *topK) add(value record.Value, n int64) {
-	if a.counts == nil {
-		a.counts = map[record.Value]int64{}
-	}
-	a.counts[value] += n
-}
-
-func (a *topK) Merge(other *topK) {
-	for value, n := range other.counts {
-		a.add(value, n)
-	}
-}
-
-func (a *topK) ranked() []record.Value {
-	return slices.SortedFunc(maps.Keys(a.counts), func(x, y record.Value) int {
-		return cmp.Or(cmp.Compare(a.counts[y], a.counts[x]), record.Compare(x, y))
-	})
-}
+func (a *topK) Merge(other *topK) { a.merge(&other.counts) }
 
 func (a *topK) Result(c Context) record.Value {
-	list := []byte{'['}
-	for i, value := range a.ranked()[:min(len(a.counts), int(c.Param))] {
+	k := int(c.Param)
+	best := make([]counted, 0, 8)
+	for _, item := range a.slots {
+		if item.n != 0 && (len(best) < k || before(item, best[k-1]) < 0) {
+			at, _ := slices.BinarySearchFunc(best, item, before)
+			best = slices.Insert(best[:min(len(best), k-1)], at, item)
+		}
+	}
+	list := append(make([]byte, 0, 256), '[')
+	for i, item := range best {
 		if i > 0 {
 			list = append(list, ',')
 		}
-		list = value.AppendJSON(append(list, `{"value":`...))
-		list = append(strconv.AppendInt(append(list, `,"count":`...), a.counts[value], 10), '}')
+		list = item.value().AppendJSON(append(list, `{"value":`...))
+		list = append(strconv.AppendInt(append(list, `,"count":`...), item.n, 10), '}')
 	}
 	return record.JSONValue(string(append(list, ']')))
-}
-
-func (a *topK) State(c *Codec) {
-	values := a.ranked()
-	if n := c.Len(len(values)); c.reading {
-		values = make([]record.Value, n)
-	}
-	for _, value := range values {
-		n := a.counts[value]
-		c.Value(&value)
-		if c.Int(&n); c.reading {
-			a.add(value, n)
-		}
-	}
 }
