@@ -25,10 +25,10 @@ chaos:
 
 FUZZTIME ?= 5m
 fuzz:
-	go test ./transforms/decode -run '^$$' -fuzz FuzzJSON -fuzztime $(FUZZTIME)
-	go test ./transforms/decode -run '^$$' -fuzz FuzzFile -fuzztime $(FUZZTIME)
-	go test ./internal/expr -run '^$$' -fuzz FuzzExpression -fuzztime $(FUZZTIME)
-	go test ./pipelines/job -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME)
+	go test ./transforms/decode -run '^$$' -fuzz FuzzJSON -fuzztime $(FUZZTIME) -fuzzminimizetime 100x
+	go test ./transforms/decode -run '^$$' -fuzz FuzzFile -fuzztime $(FUZZTIME) -fuzzminimizetime 100x
+	go test ./internal/expr -run '^$$' -fuzz FuzzExpression -fuzztime $(FUZZTIME) -fuzzminimizetime 100x
+	go test ./pipelines/job -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) -fuzzminimizetime 100x
 
 # BENCH picks the benchmark and its flags, as in make bench BENCH='stream'.
 bench: build

@@ -34,7 +34,7 @@ type table struct {
 	inputs         [][stageSize]combine.Input
 	scratch, spare []byte
 	// warmed keeps the compiler from dropping loads that only fill the cache.
-	warmed uint32
+	warmed byte
 }
 
 type stagedEvent struct {
@@ -84,10 +84,8 @@ func (t *table) drain() {
 		e := &staged[i]
 		e.hash = uint32((maphash.Bytes(seed, t.stagedKeys[e.keyStart:e.keyEnd]) + uint64(e.slice)) * 0x9e3779b97f4a7c15 >> 32)
 	}
-	for i := 0; len(t.groups) > stageSize*64 && i < len(staged); i++ { // These loads wait for memory side by side.
-		if slot := uint32(t.index[staged[i].hash&uint32(len(t.index)-1)]); slot != 0 {
-			t.warmed += t.groups[slot-1].keyEnd
-		}
+	if len(t.groups) > 64*stageSize && len(t.keys) > 0 {
+		t.warm(staged)
 	}
 	for i := range staged {
 		e := &staged[i]
@@ -100,6 +98,20 @@ func (t *table) drain() {
 		vector.Add(t.targets[:len(staged)], t.inputs[t.plan.calls[i].arguments][:])
 	}
 	t.waiting, t.stagedKeys = 0, t.stagedKeys[:0]
+}
+
+// warm touches the slot, group and key that each event probably has. In these short loops the waits for memory overlap.
+func (t *table) warm(staged []stagedEvent) {
+	var at [stageSize]uint32
+	for i := range staged {
+		at[i] = uint32(t.index[staged[i].hash&uint32(len(t.index)-1)])
+	}
+	for i := range staged {
+		at[i] = t.groups[max(at[i], 1)-1].keyStart
+	}
+	for i := range staged {
+		t.warmed += t.keys[at[i]]
+	}
 }
 
 // find returns the number of a staged event's group, which it adds if it is new.
@@ -204,7 +216,7 @@ func (t *table) cut(r Routing) (parts []Part) {
 				}
 			}
 			if part = &parts[n]; len(parts) == 1 && !known {
-				part.Block = append(t.spare, blockVersion)
+				part.Block = append(slices.Grow(t.spare, len(t.keys)+32*len(t.groups)), blockVersion)
 			}
 		}
 		t.scratch = t.encode(t.scratch[:0], i)

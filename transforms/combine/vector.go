@@ -29,6 +29,8 @@ type vector[A any, P Accumulator[A]] struct {
 	arguments int
 	copyText  bool
 	codec     Codec
+	// warmed keeps the compiler from dropping loads that only fill the cache.
+	warmed A
 }
 
 func (v *vector[A, P]) Resize(n int) {
@@ -41,6 +43,10 @@ func (v *vector[A, P]) Resize(n int) {
 }
 
 func (v *vector[A, P]) Add(targets []int32, inputs []Input) {
+	const beyondCache = 1 << 15
+	for i := 0; len(v.all) > beyondCache && i < len(targets); i++ { // In this short loop the waits for memory overlap.
+		v.warmed = v.all[targets[i]]
+	}
 	for i, target := range targets {
 		in := &inputs[i]
 		if v.arguments > 0 && in.X.IsNull() || v.arguments > 1 && in.Y.IsNull() {
