@@ -93,9 +93,6 @@ func (r *run) files(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if names, err = withoutOutputs(names, append(r.outputs.Rows, r.outputs.Rejects)); err != nil {
-		return err
-	}
 	id := strings.ToLower(rand.Text())
 	if err := Prepare(ctx, r.job, id); err != nil {
 		return err
@@ -119,25 +116,6 @@ func (r *run) files(ctx context.Context) error {
 		err = tables[i].Replace(ctx, schema)
 	}
 	return err
-}
-
-// withoutOutputs keeps a glob from reading what the job wrote last time.
-func withoutOutputs(inputs, outputs []string) (kept []string, err error) {
-	written := map[string]bool{}
-	for _, path := range outputs {
-		if absolute, err := filepath.Abs(path); err == nil && path != output.Standard {
-			written[absolute] = true
-		}
-	}
-	for _, path := range inputs {
-		if absolute, _ := filepath.Abs(path); !written[absolute] { // A path with no absolute form is no output.
-			kept = append(kept, path)
-		}
-	}
-	if len(kept) == 0 {
-		err = errors.New("the input matches only the job's own outputs; check the path")
-	}
-	return kept, err
 }
 
 func (r *run) stream(ctx context.Context) (err error) {

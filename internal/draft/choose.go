@@ -49,7 +49,7 @@ func chooseMeasured(fields []*field, events int) []*field {
 			sparse = append(sparse, f)
 		}
 	}
-	all := append(full, sparse...)
+	all := slices.Concat(full, sparse)
 	return all[:min(len(all), most)]
 }
 

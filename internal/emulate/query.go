@@ -58,7 +58,7 @@ func (s *store) query(query string, args ...any) (*result, error) {
 	if err != nil {
 		return nil, queryError(err)
 	}
-	defer rows.Close() //nolint:errcheck // rows.Err reports what matters.
+	defer rows.Close()
 	columns, err := rows.ColumnTypes()
 	if err != nil {
 		return nil, err

@@ -189,7 +189,7 @@ func (tx transaction) insert(name string, fields []*bq.TableFieldSchema, rows []
 	if err != nil {
 		return err
 	}
-	defer statement.Close() //nolint:errcheck // The transaction's end closes it too.
+	defer statement.Close()
 	for _, row := range rows {
 		if _, err := statement.Exec(row...); err != nil {
 			return err

@@ -59,8 +59,18 @@ func match(ctx context.Context, pattern string) ([]string, error) {
 	case errors.Is(err, fs.ErrPermission):
 		return nil, err
 	}
-	return doublestar.FilepathGlob(pattern, doublestar.WithFilesOnly(), doublestar.WithFailOnIOErrors())
+	names, err := doublestar.FilepathGlob(pattern, doublestar.WithFilesOnly(), doublestar.WithFailOnIOErrors())
+	return slices.DeleteFunc(names, holdsRejects), err
 }
+
+// Matches reports whether a local glob would read the file at path.
+func Matches(pattern, path string) bool {
+	matched, _ := doublestar.PathMatch(pattern, path) // List reports a bad pattern.
+	return matched && !holdsRejects(path)
+}
+
+// holdsRejects keeps a glob from reading what an earlier run rejected.
+func holdsRejects(path string) bool { return strings.HasSuffix(path, ".rejected.jsonl") }
 
 func openBucket(ctx context.Context, name string) (filesystem.Interface, error) {
 	if os.Getenv(gcp.StorageHost) == "" {

@@ -151,7 +151,7 @@ func (s *subscription) start(ctx context.Context) {
 }
 
 func (s *subscription) pull(ctx context.Context, probe bool) {
-	request := &pubsubpb.PullRequest{Subscription: s.name, MaxMessages: pullMessages, ReturnImmediately: probe} //nolint:staticcheck // See probeEvery.
+	request := &pubsubpb.PullRequest{Subscription: s.name, MaxMessages: pullMessages, ReturnImmediately: probe}
 	send := func(p pulled) {
 		select {
 		case s.pulls <- p:

@@ -68,12 +68,14 @@ func progressLine(s pipelines.Status, rate float64) string {
 	const width = 30
 	switch {
 	case s.Streaming:
-		lag := "not set"
-		if !s.Watermark.IsZero() {
-			lag = time.Since(s.Watermark).Round(100 * time.Millisecond).String()
+		watermark := "not set"
+		if lag := time.Since(s.Watermark); lag < 24*time.Hour {
+			watermark = "lag " + lag.Round(100*time.Millisecond).String()
+		} else if !s.Watermark.IsZero() {
+			watermark = "at " + s.Watermark.UTC().Format(time.RFC3339)
 		}
-		return fmt.Sprintf("%s events/s · watermark lag %s · %s open · %s rows · %s rejected",
-			humanize.Comma(int64(rate)), lag, humanize.Comma(s.Open), humanize.Comma(s.Rows), humanize.Comma(s.Late+s.Malformed+s.Refused))
+		return fmt.Sprintf("%s events/s · watermark %s · %s open · %s rows · %s rejected",
+			humanize.Comma(int64(rate)), watermark, humanize.Comma(s.Open), humanize.Comma(s.Rows), humanize.Comma(s.Late+s.Malformed+s.Refused))
 	case s.TotalBytes == 0:
 		return humanize.Bytes(uint64(s.Bytes)) + " read"
 	}

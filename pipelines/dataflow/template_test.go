@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"testing"
 
 	df "google.golang.org/api/dataflow/v1b3"
@@ -37,7 +38,7 @@ func TestTemplate(t *testing.T) {
 	must(t, err)
 	holds(t, string(dockerfile), "FLEX_TEMPLATE_GO_BINARY=/template/mullion", "MULLION_TEMPLATE_JOB=/template/job.json")
 
-	p.env = append(plain[:len(plain):len(plain)], "MULLION_TEMPLATE_JOB=template/job.json")
+	p.env = slices.Concat(plain, []string{"MULLION_TEMPLATE_JOB=template/job.json"})
 	p.exec(0, p.self(), "--dataflow_endpoint="+p.Endpoint, "--job_name=launched", `--labels={"goog-template":"flex"}`, "--not_a_beam_flag=1",
 		"--output=bq://acme.web.other", "--project=acme", "--region", "us-east1", "--runner=DataflowRunner",
 		"--staging_location=gs://stage/flex", "--template_location=gs://stage/flex/job_object", "--worker_binary=template/mullion")

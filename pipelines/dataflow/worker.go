@@ -46,6 +46,6 @@ func runsOnLinux(path string, machine elf.Machine) bool {
 	if err != nil {
 		return false
 	}
-	defer file.Close() //nolint:errcheck // It was only read.
+	defer file.Close()
 	return file.Machine == machine && (file.OSABI == elf.ELFOSABI_NONE || file.OSABI == elf.ELFOSABI_LINUX)
 }

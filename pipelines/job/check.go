@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mullion/mullion/internal/files"
 	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/transforms/windows"
 )
@@ -108,7 +109,7 @@ func (j *Job) checkOutputs(found *mistake.List) {
 			found.Add(path, "%q is also %s; choose another place", text, used[clash].as)
 		case place.Kind == File && !slices.Contains(formats, strings.ToLower(filepath.Ext(text))):
 			found.Add(path, "%q does not end in a format that can be written here; end it in %s, or use bq://PROJECT.DATASET.NAME, a topic or -", text, strings.Join(formats, ", "))
-		case place.Kind == File && j.Source().Kind == File && matches(j.Input, text):
+		case place.Kind == File && j.Source().Kind == File && files.Matches(absolute(j.Input), absolute(text)):
 			found.Add(path, "%q matches the input's pattern, so the next run would read it; put it in another folder", text)
 		default:
 			used = append(used, use{place, "an output"})
@@ -146,11 +147,6 @@ func samePlace(a, b Place) bool {
 		return a.Project == b.Project && a.Dataset == b.Dataset && (a.Name == b.Name || a.Name+"_log" == b.Name || a.Name == b.Name+"_log")
 	}
 	return a.Text == b.Text
-}
-
-func matches(pattern, path string) bool {
-	matched, _ := filepath.Match(absolute(pattern), absolute(path)) // The reader reports a bad pattern.
-	return matched
 }
 
 func absolute(path string) string {

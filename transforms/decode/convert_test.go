@@ -137,13 +137,13 @@ func TestStruct(t *testing.T) {
 }
 
 func TestSurveySuggestsTheNearestField(t *testing.T) {
-	all, _ := fields("mag,tiem,gone")
+	all, _ := fields("mag,tme,gone")
 	decoder, survey := decode.NewDecoder(all, 0), decode.Survey{}
 	if err := decoder.JSON([]byte(`{"time":1,"gone":null,"properties":{"mag":2}}`)); err != nil {
 		t.Fatal(err)
 	}
 	decoder.AddTo(&survey)
-	for path, want := range map[string]string{"mag": `…did you mean "properties.mag"?`, "tiem": `…did you mean "time"?`} {
+	for path, want := range map[string]string{"mag": `…did you mean "properties.mag"?`, "tme": `…did you mean "time"?`} {
 		if err := survey.Missing(path); err == nil || !fits(err.Error(), want) {
 			t.Errorf("%s: %v", path, err)
 		}

@@ -244,9 +244,10 @@ func (t *table) score(wanted []string, below []byte) (score int) {
 	return score
 }
 
-// findMark looks for a number that can only have a decimal comma. Between semicolons, any comma in a number is one.
+// findMark lets the numbers that can be read only one way vote. Between semicolons, any comma in a number is a decimal one.
 func (t *table) findMark(body []byte) {
 	const mostRows = 200
+	votes := map[byte]int{}
 	for _, row := range bytes.SplitN(body, []byte("\n"), mostRows+1)[:min(mostRows, bytes.Count(body, []byte("\n"))+1)] {
 		for _, cell := range t.cells(bytes.TrimSpace(row)) {
 			if !strings.ContainsAny(cell, ".,") {
@@ -255,11 +256,15 @@ func (t *table) findMark(body []byte) {
 			comma, point := commaNumber.MatchString(cell), anyNumber.MatchString(cell) || pointNumber.MatchString(cell)
 			switch {
 			case point && !comma:
-				t.mark = '.'
-				return
+				votes['.']++
 			case comma && strings.Contains(cell, ",") && (!point || t.separator == ';'):
-				t.mark = ','
+				votes[',']++
 			}
 		}
+	}
+	if votes[','] > votes['.'] {
+		t.mark = ','
+	} else if votes['.'] > 0 {
+		t.mark = '.'
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,7 +31,7 @@ func addFields(fields map[string]StructField, t reflect.Type, prefix string, ind
 		if !f.IsExported() || f.Anonymous {
 			continue
 		}
-		inner, at := f.Type, append(index[:len(index):len(index)], f.Index...)
+		inner, at := f.Type, slices.Concat(index, f.Index)
 		if inner.Kind() == reflect.Pointer {
 			inner = inner.Elem()
 		}

@@ -71,7 +71,7 @@ func (t Table) insert(ctx context.Context, action, statement string, at time.Tim
 	if err != nil {
 		return err
 	}
-	defer client.Close() //nolint:errcheck // It holds nothing unwritten.
+	defer client.Close()
 	query := client.Query(statement)
 	query.Parameters = []bigquery.QueryParameter{{Name: "run", Value: t.Run}, {Name: "time", Value: at.UTC()}}
 	_, err = query.Read(ctx)
@@ -99,7 +99,7 @@ func (t Table) prepare(ctx context.Context, schema record.Schema, steps func(con
 	if err != nil {
 		return err
 	}
-	defer client.Close() //nolint:errcheck // It holds nothing unwritten.
+	defer client.Close()
 
 	// Another job may be making the same things, so look again after a clash.
 	clashed := func(err error) bool { return hasStatus(err, http.StatusConflict, http.StatusPreconditionFailed) }

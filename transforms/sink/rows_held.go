@@ -47,13 +47,26 @@ func (h *heldBatches) release(
 ) error {
 	held := *h
 	*h = heldBatches{}
+	before := held.refused()
 	if err := write(ctx, held.batches); err != nil {
 		return err
+	}
+	if more := held.refused() - before; more > 0 {
+		refusedRows.Inc(ctx, more)
 	}
 	for i, batch := range held.batches {
 		emit(held.times[i], batch)
 	}
 	return nil
+}
+
+var refusedRows = beam.NewCounter("mullion", record.Refused)
+
+func (h *heldBatches) refused() (rows int64) {
+	for _, batch := range h.batches {
+		rows += batch.Tally.Refused
+	}
+	return rows
 }
 
 // refuseRows adds a reject for each row that has a reason. Rows are numbered from 0 through all the batches.

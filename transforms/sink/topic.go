@@ -40,7 +40,7 @@ func CheckTopic(ctx context.Context, topic string) error {
 	if err != nil {
 		return err
 	}
-	defer publisher.Close() //nolint:errcheck // Nothing was published.
+	defer publisher.Close()
 	return publisher.Check(ctx)
 }
 
