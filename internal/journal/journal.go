@@ -196,7 +196,7 @@ func (j *Journal[S, C]) cannotWrite(err error) error {
 	if err == nil {
 		return nil
 	}
-	remedy := "mend that"
+	remedy := "mend that, or choose another --state,"
 	if errors.Is(err, syscall.ENOSPC) {
 		remedy = "the disk is full, so free some space"
 	}
