@@ -105,8 +105,12 @@ func (f *Form) routing() fold.Routing {
 		r.Size, r.Period = size, every
 	} else if regular {
 		// One Beam window covers a strip of true ones, so that neither overlap nor many small windows cost more elements.
-		const longestStrip = int64(100 * 365 * 24 * time.Hour / time.Millisecond)
-		if period := max(256, 4*size/every) * every; period < longestStrip {
+		const longestStrip = int64(50 * 365 * 24 * time.Hour / time.Millisecond)
+		windows := int64(1 << 16)
+		if f.Distributed { // There, more strips are more parallel work.
+			windows = 1 << 10
+		}
+		if period := max(min(windows, longestStrip/every), 4*size/every) * every; period <= longestStrip {
 			r.Size, r.Period = period+max(size-every, 0), period
 		}
 	}

@@ -77,7 +77,7 @@ func (c *Clock) writtenDay(text string) int {
 
 func (c *Clock) parseCount(text string) (int64, error) {
 	var millis int64
-	if count, ok := quickFloat(text); ok && c.nanos >= 1e6 && count == math.Trunc(count) {
+	if count, ok := quickFloat(text, '.'); ok && c.nanos >= 1e6 && count == math.Trunc(count) {
 		millis = int64(count) * (c.nanos / 1e6)
 	} else {
 		if strings.ContainsAny(text, "eE") && anyNumber.MatchString(text) {
@@ -206,19 +206,16 @@ var (
 
 func (c *Clock) parseOther(text string) (int64, error) {
 	const longest = 64
-	switch {
-	case len(text) > longest:
-	case anyNumber.MatchString(text):
-		return 0, fmt.Errorf("%s is a bare number; give its unit, such as time.format: %s", quote(text), GuessUnit(text))
-	case dayOrMonthFirst.MatchString(text):
-		return 0, fmt.Errorf("%s could have the day or the month first; set time.format, such as %q", quote(text), "%d/%m/%Y %H:%M")
-	default:
-		for i := range otherLayouts {
-			i = (i + c.lastLayout) % len(otherLayouts)
-			if t, err := time.ParseInLocation(otherLayouts[i], text, c.zone); err == nil && t.Year() > 0 {
-				c.lastLayout = i
-				return t.UnixMilli(), nil
-			}
+	for i := 0; i < len(otherLayouts) && len(text) <= longest; i++ {
+		layout := (i + c.lastLayout) % len(otherLayouts)
+		if t, err := time.ParseInLocation(otherLayouts[layout], text, c.zone); err == nil && t.Year() > 0 {
+			c.lastLayout = layout
+			return t.UnixMilli(), nil
+		}
+		if i == 0 && anyNumber.MatchString(text) {
+			return 0, fmt.Errorf("%s is a bare number; give its unit, such as time.format: %s", quote(text), GuessUnit(text))
+		} else if i == 0 && dayOrMonthFirst.MatchString(text) {
+			return 0, fmt.Errorf("%s could have the day or the month first; set time.format, such as %q", quote(text), "%d/%m/%Y %H:%M")
 		}
 	}
 	return 0, fmt.Errorf("%s is not a time like 2026-01-31T12:00:00Z; set time.format to a strftime pattern that fits it", quote(text))

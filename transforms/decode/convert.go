@@ -31,7 +31,11 @@ func (d *Decoder) convert(v *record.Value, t *token, f *Field) (err error) {
 		*v = record.StringValue(t.text)
 		return checkUTF8(t.text)
 	case record.Float:
-		if x, ok := quickFloat(t.text); ok && (t.kind == numberToken || d.decimalMark() != ',') {
+		mark := byte('.')
+		if t.kind != numberToken {
+			mark = cmp.Or(d.decimalMark(), mark)
+		}
+		if x, ok := quickFloat(t.text, mark); ok {
 			*v = record.FloatValue(x)
 			return nil
 		}
@@ -117,16 +121,16 @@ func parseBool(text string) (record.Value, error) {
 }
 
 // quickFloat reads a short plain number, for which one division is correctly rounded.
-func quickFloat(text string) (float64, bool) {
+func quickFloat(text string, mark byte) (float64, bool) {
 	digits, negative := strings.CutPrefix(text, "-")
-	if len(digits) > 15 || digits == "" || digits == "." {
+	if len(digits) > 15 || digits == "" || len(digits) == 1 && digits[0] == mark {
 		return 0, false
 	}
 	whole, places := int64(0), -1
 	for i := range len(digits) {
 		if c := digits[i] - '0'; c <= 9 {
 			whole = whole*10 + int64(c)
-		} else if digits[i] == '.' && places < 0 {
+		} else if digits[i] == mark && places < 0 {
 			places = len(digits) - i - 1
 		} else {
 			return 0, false
