@@ -136,7 +136,8 @@ func TestSourceWaitsForASinkThatIsDown(t *testing.T) {
 // A journal of format 1, killed with a window open, must open in every later release.
 func TestStoredJournalOpens(t *testing.T) {
 	const stored = "testdata/journal-1"
-	r := newRig(t, streamJob+"window: {type: fixed, size: 3650d}\nwait: 3650d\ndedupe: {field: id, within: 1d}")
+	noFiles := strings.NewReplacer(", rows.jsonl", "", "rejected: rejected.jsonl", "") // A journal holds their absolute paths.
+	r := newRig(t, noFiles.Replace(streamJob)+"window: {type: fixed, size: 3650d}\nwait: 3650d\ndedupe: {field: id, within: 1d}")
 	if os.Getenv("UPDATE_JOURNAL") != "" {
 		r.send(`{"id":"a","t":1700000000000,"k":"k","x":1.5}`)
 		r.runUntilIdle().ends(0)

@@ -40,7 +40,7 @@ func TestBoundedEqualsOracle(t *testing.T) {
 				// Two clumps far apart fall in several of the Beam windows that each cover a strip of true ones.
 				events := g.Events(job.Window, 100, 5)
 				for i := 0; job.Fill == "" && job.Window.Zone == "" && i < 40; i++ {
-					events[i].Time += 250 * cmp.Or(job.Window.Every, job.Window.Size)
+					events[i].Time += 70_000 * cmp.Or(job.Window.Every, job.Window.Size)
 				}
 				var options []aggregate.Option
 				if seed%2 == 1 {
