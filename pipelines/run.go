@@ -130,7 +130,11 @@ func (r *run) stream(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, in.Close()) }()
+	ctx, cancel := context.WithCancel(ctx)
+	defer func() {
+		cancel() // After a failure the source may still be waiting.
+		err = errors.Join(err, in.Close())
+	}()
 	if err := Prepare(ctx, r.job, in.Run()); err != nil {
 		return err
 	}
