@@ -39,6 +39,8 @@ type Scope struct {
 	Declared func(path string) bool
 	// Call resolves a call to something that is not one of this package's functions.
 	Call func(name string, args []Node) (Expr, error)
+	// Time, if set, reads a constant that stands beside a timestamp.
+	Time func(text string) (millis int64, err error)
 }
 
 // Compile checks node's types and returns its function. want is only a hint for undeclared fields.
@@ -101,7 +103,15 @@ func (s Scope) alike(nodes []Node, want record.Kind) ([]Expr, record.Kind, error
 		}
 	}
 	isDecimal := func(e Expr) bool { return e.Kind == record.Decimal }
+	isTime := func(e Expr) bool { return e.Kind == record.Timestamp }
 	for i, e := range exprs {
+		if e.Constant && e.Kind != record.Null && s.Time != nil && slices.ContainsFunc(exprs, isTime) {
+			millis, err := s.Time(e.Eval(nil).String())
+			if err != nil {
+				return nil, 0, err
+			}
+			e = constant(record.TimestampValue(millis))
+		}
 		if e.Constant && e.Kind == record.Float && slices.ContainsFunc(exprs, isDecimal) {
 			e = convert(e, record.Decimal) // price * 1.19 stays exact.
 		}

@@ -88,6 +88,7 @@ func (s Scope) compare(op string, left, right Node) (Expr, error) {
 }
 
 func (s Scope) calculate(op string, left, right Node) (Expr, error) {
+	s.Time = nil // The 60 of ts - 60 is not a time.
 	sides, kind, err := s.alike([]Node{left, right}, record.Float)
 	if err != nil {
 		return Expr{}, err

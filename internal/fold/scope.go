@@ -15,6 +15,7 @@ import (
 	"github.com/mullion/mullion/transforms/combine"
 	"github.com/mullion/mullion/transforms/decode"
 	"github.com/mullion/mullion/transforms/record"
+	"github.com/mullion/mullion/transforms/windows"
 )
 
 // expression compiles the text of one setting. After a mistake it returns a NULL, which fits anywhere.
@@ -39,6 +40,7 @@ func (c *compiler) expression(path, text string, scope expr.Scope, want record.K
 // eventScope is for expressions over one event, whose names are its fields.
 func (c *compiler) eventScope() expr.Scope {
 	return expr.Scope{
+		Time:     c.constantTime,
 		Declared: func(path string) bool { return c.declared[path] != record.Null },
 		Name: func(path string, want record.Kind) (expr.Expr, error) {
 			return c.field(path, cmp.Or(c.declared[path], c.infer(path, want)))
@@ -50,6 +52,16 @@ func (c *compiler) eventScope() expr.Scope {
 			return expr.Expr{}, fmt.Errorf("there is no function %q; %s", name, mistake.Suggest(name, expr.Functions()))
 		},
 	}
+}
+
+// constantTime reads a time as the events spell it, or as RFC 3339 in the job's zone.
+func (c *compiler) constantTime(text string) (int64, error) {
+	if millis, err := c.clock.Parse(text); err == nil {
+		return millis, nil
+	}
+	zone, _ := windows.LoadZone(c.Spec.Time.Zone) // readTime reports a wrong one.
+	standard, _ := decode.NewClock("", zone)
+	return standard.Parse(text)
 }
 
 // infer narrows a field that may be anything to a number if the job uses it as one elsewhere.
@@ -79,6 +91,7 @@ func (c *compiler) field(path string, kind record.Kind) (expr.Expr, error) {
 // rowScope is for expressions over one window and key, whose names are its columns.
 func (c *compiler) rowScope() expr.Scope {
 	return expr.Scope{
+		Time:     c.constantTime,
 		Declared: func(string) bool { return true },
 		Call:     c.combiner,
 		Name: func(name string, _ record.Kind) (expr.Expr, error) {
