@@ -1,12 +1,11 @@
 package fold
 
 import (
-	"bytes"
-	"slices"
 	"strconv"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/mullion/mullion/internal/roomy"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -87,7 +86,7 @@ func (t *table) cut(r Routing) (parts []Part) {
 				}
 			}
 			if part = &parts[n]; len(parts) == 1 && !known {
-				part.Block = append(slices.Grow(t.spare, len(t.keys)+32*len(t.groups)), blockVersion)
+				part.Block = append(roomy.Grow(t.spare, len(t.keys)+32*len(t.groups)), blockVersion)
 			}
 		}
 		t.scratch = t.encode(t.scratch[:0], i)
@@ -96,7 +95,7 @@ func (t *table) cut(r Routing) (parts []Part) {
 		part.First, part.Last, part.Due = min(part.First, g.first), max(part.Last, g.last), min(part.Due, due)
 	}
 	if len(parts) > 0 { // The first part, which is often the only one, grows in a buffer that is kept.
-		t.spare, parts[0].Block = parts[0].Block[:0], bytes.Clone(parts[0].Block)
+		t.spare, parts[0].Block = parts[0].Block[:0], append(roomy.Make[byte](len(parts[0].Block))[:0], parts[0].Block...)
 	}
 	if len(t.index) > 16*(len(t.groups)+4*stageSize) { // One large bundle must not slow the small ones after it.
 		t.index = make([]uint64, len(t.index)/2)
@@ -108,10 +107,7 @@ func (t *table) cut(r Routing) (parts []Part) {
 	return parts
 }
 
-// grow doubles a buffer that lacks room, where append would add a quarter and copy far more.
+// grow makes room for some bytes and the few numbers that go with them.
 func grow(buffer []byte, room int) []byte {
-	if cap(buffer)-len(buffer) < room+16 {
-		return slices.Grow(buffer, len(buffer)+room+16)
-	}
-	return buffer
+	return roomy.Grow(buffer, room+32)
 }

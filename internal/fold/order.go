@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+
+	"github.com/mullion/mullion/internal/roomy"
 )
 
 // item is something to sort, by a word, and where to find it: the number of a list and a position in it.
@@ -71,12 +73,12 @@ func sortEntries(blocks [][]byte) (*sortedEntries, error) {
 		for rest := block[min(1, len(block)):]; len(rest) > 0; {
 			from := len(block) - len(rest)
 			if rest = e.read(rest); s.items == nil {
-				s.items = make([]item, 0, size/(len(block)-len(rest)-from)+1)
+				s.items = roomy.Make[item](size/(len(block)-len(rest)-from)*5/4 + 1)[:0]
 			}
-			s.items, s.latest = append(s.items, item{keyWord(e.key, 0), uint32(number), uint32(from)}), max(s.latest, e.last)
+			s.items, s.latest = append(roomy.Grow(s.items, 1), item{keyWord(e.key, 0), uint32(number), uint32(from)}), max(s.latest, e.last)
 		}
 	}
-	s.sort(s.items, make([]item, len(s.items)), 0)
+	s.sort(s.items, roomy.Make[item](len(s.items)), 0)
 	return s, nil
 }
 

@@ -3,8 +3,8 @@ package fold
 import (
 	"bytes"
 	"hash/maphash"
-	"slices"
 
+	"github.com/mullion/mullion/internal/roomy"
 	"github.com/mullion/mullion/transforms/combine"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -122,9 +122,7 @@ func (t *table) find(e *stagedEvent) int32 {
 			}
 		}
 	}
-	if len(t.groups) == cap(t.groups) {
-		t.groups = slices.Grow(t.groups, len(t.groups)+1)
-	}
+	t.groups, t.keys = roomy.Grow(t.groups, 1), roomy.Grow(t.keys, len(key))
 	t.groups = append(t.groups, group{e.slice, e.time, e.time, 0, uint32(len(t.keys)), uint32(len(t.keys) + len(key))})
 	t.keys = append(t.keys, key...)
 	t.index[at] = uint64(hash)<<32 | uint64(len(t.groups))
@@ -133,7 +131,7 @@ func (t *table) find(e *stagedEvent) int32 {
 
 func (t *table) growIndex() {
 	old := t.index
-	t.index = make([]uint64, 2*len(old))
+	t.index = roomy.Make[uint64](2 * len(old))
 	mask := uint32(len(t.index) - 1)
 	for _, slot := range old {
 		if slot != 0 {

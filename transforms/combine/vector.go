@@ -1,8 +1,7 @@
 package combine
 
 import (
-	"slices"
-
+	"github.com/mullion/mullion/internal/roomy"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -36,10 +35,8 @@ type vector[A any, P Accumulator[A]] struct {
 func (v *vector[A, P]) Resize(n int) {
 	if n < len(v.all) {
 		clear(v.all[n:])
-	} else if n > cap(v.all) {
-		v.all = slices.Grow(v.all, 2*n-len(v.all))
 	}
-	v.all = v.all[:n]
+	v.all = roomy.Grow(v.all, n-len(v.all))[:n]
 }
 
 func (v *vector[A, P]) Add(targets []int32, inputs []Input) {
