@@ -68,7 +68,7 @@ func parse(fileName, folder string, text []byte, o Overrides) (*Job, error) {
 	_, err := fold.Compile(j.Aggregation, j.Setting())
 	found.Check("", err)
 	found = slices.DeleteFunc(found, func(m mistake.Mistake) bool { return d.follows(m.Path) })
-	if all := append(d.found, j.locate(found)...); len(all) > 0 {
+	if all := slices.Concat(d.found, j.locate(found)); len(all) > 0 {
 		return nil, newError(fileName, all)
 	}
 	j.resolved = resolve(root, j.Name)
