@@ -19,7 +19,7 @@ lint:
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
 
-# The full crash test: 100,000 events and 20 kills for each window type.
+# The full crash test: 120,000 events and 20 kills for each window type.
 chaos:
 	go test ./pipelines/cli -run TestChaos -count=1 -timeout 30m -v -chaos.full
 
