@@ -17,15 +17,9 @@ import (
 	"github.com/mullion/mullion/transforms/source"
 )
 
-// Target says what a graph is built for.
-type Target struct {
-	Dataflow bool
-	// Run is the id that BigQuery rows carry. A stream keeps it for as long as it keeps its state.
-	Run string
-}
-
 // Build adds a job's graph for Dataflow, whose workers share nothing with this process. Call Prepare before running it.
-func Build(s beam.Scope, j *job.Job, target Target) error {
+// run is the id that BigQuery rows carry. A stream keeps it for as long as it keeps its state.
+func Build(s beam.Scope, j *job.Job, run string) error {
 	form, err := dataflowForm(j)
 	if err != nil {
 		return err
@@ -38,7 +32,7 @@ func Build(s beam.Scope, j *job.Job, target Target) error {
 	} else {
 		out = form.Events(s, messages)
 	}
-	write(s, j, target.Run, form.Plan().Schema, out)
+	write(s, j, run, form.Plan().Schema, out)
 	return nil
 }
 

@@ -54,7 +54,10 @@ func OpenRaw(ctx context.Context, input, dir string, keep, untilIdle time.Durati
 		r.trimmed, heldUntil = last.Trimmed, heldUntil.Add(r.sub.lease)
 	}
 	for _, s := range steps {
-		r.stored, r.replay = append(r.stored, time.Now()), append(r.replay, r.fresh(s.Messages)...)
+		r.stored = append(r.stored, time.Now())
+		for some := range slices.Chunk(s.Messages, pullMessages) {
+			r.replay = append(r.replay, r.fresh(some, messageIDs(some))...)
+		}
 	}
 	r.watermark = newWatermark(newClock, staleAge, time.Now().UnixMilli(), heldUntil.UnixMilli())
 	r.sub.start(context.WithoutCancel(ctx))
@@ -62,16 +65,10 @@ func OpenRaw(ctx context.Context, input, dir string, keep, untilIdle time.Durati
 }
 
 // fresh drops the messages that were seen before.
-func (r *Raw) fresh(messages []record.Message) (fresh []record.Message) {
-	for some := range slices.Chunk(messages, pullMessages) {
-		ids := make([]fold.ID, len(some))
-		for i := range some {
-			ids[i] = messageID(&some[i])
-		}
-		for i, isFresh := range r.seen.add(ids) {
-			if isFresh {
-				fresh = append(fresh, some[i])
-			}
+func (r *Raw) fresh(messages []record.Message, ids []fold.ID) (fresh []record.Message) {
+	for i, isFresh := range r.seen.add(ids) {
+		if isFresh {
+			fresh = append(fresh, messages[i])
 		}
 	}
 	return fresh
@@ -98,18 +95,18 @@ func (r *Raw) Next(ctx context.Context) (messages []record.Message, watermark in
 				return nil, 0, false, p.err
 			}
 			a := arrival{messages: len(p.messages), firstPublished: record.Forever, lastPublished: -record.Forever}
-			for _, received := range p.messages {
-				m := Message(received.GetMessage())
-				a.firstPublished, a.lastPublished = min(a.firstPublished, m.Published), max(a.lastPublished, m.Published)
-				messages, ackIDs, r.lastMessage = append(messages, m), append(ackIDs, received.GetAckId()), time.Now()
+			arrived, ids, acks := p.unpack()
+			for _, m := range arrived {
+				a.firstPublished, a.lastPublished, r.lastMessage = min(a.firstPublished, m.Published), max(a.lastPublished, m.Published), time.Now()
 			}
+			messages, ackIDs = append(messages, r.fresh(arrived, ids)...), append(ackIDs, acks...)
 			if a.earliest, a.latest = a.firstPublished, a.lastPublished; !p.stumbled {
 				r.watermark.observe(a, time.Now().UnixMilli())
 			}
 		}
 	}
 	now := time.Now()
-	if messages = r.fresh(messages); len(messages) > 0 {
+	if len(messages) > 0 {
 		r.stored = append(r.stored, now)
 		_, err = r.journal.Append(r.trimmed+int64(len(r.stored)), &rawStep{messages})
 	}

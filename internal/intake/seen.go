@@ -22,9 +22,13 @@ const (
 	idBytes  = len(fold.ID{})
 )
 
-// messageID includes the publish time, because ids start again in a new topic or emulator.
-func messageID(m *record.Message) fold.ID {
-	return xxh3.HashString128Seed(m.ID, uint64(m.Published)).Bytes()
+// messageIDs include the publish time, because ids start again in a new topic or emulator.
+func messageIDs(messages []record.Message) []fold.ID {
+	ids := make([]fold.ID, len(messages))
+	for i := range messages {
+		ids[i] = xxh3.HashString128Seed(messages[i].ID, uint64(messages[i].Published)).Bytes()
+	}
+	return ids
 }
 
 // seenIDs is the ids of recent messages, in two hash tables of fixed size that take turns. A map that forgets would cost as much as the fold.

@@ -50,12 +50,11 @@ type pulled struct {
 
 func (p pulled) unpack() (messages []record.Message, ids []fold.ID, ackIDs []string) {
 	n := len(p.messages)
-	messages, ids, ackIDs = make([]record.Message, n), make([]fold.ID, n), make([]string, n)
+	messages, ackIDs = make([]record.Message, n), make([]string, n)
 	for i, received := range p.messages {
 		messages[i], ackIDs[i] = Message(received.GetMessage()), received.GetAckId()
-		ids[i] = messageID(&messages[i])
 	}
-	return messages, ids, ackIDs
+	return messages, messageIDs(messages), ackIDs
 }
 
 type subscription struct {

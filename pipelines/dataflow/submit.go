@@ -105,7 +105,7 @@ func (l Launch) state() (string, error) {
 func (l Launch) build(run string) (*beam.Pipeline, error) {
 	p, scope := beam.NewPipelineWithRoot()
 	var found mistake.List
-	found.Check("job", pipelines.Build(scope, l.Job, pipelines.Target{Dataflow: true, Run: run}))
+	found.Check("job", pipelines.Build(scope, l.Job, run))
 	return p, found.Err()
 }
 
