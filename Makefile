@@ -30,9 +30,9 @@ chaos:
 
 FUZZTIME ?= 5m
 fuzz:
-	go test ./transforms/decode -run '^$$' -fuzz FuzzJSON -fuzztime $(FUZZTIME) -fuzzminimizetime 100x
-	go test ./transforms/decode -run '^$$' -fuzz FuzzFile -fuzztime $(FUZZTIME) -fuzzminimizetime 100x
-	go test ./internal/expr -run '^$$' -fuzz FuzzExpression -fuzztime $(FUZZTIME) -fuzzminimizetime 100x
+	go test ./internal/read -run '^$$' -fuzz FuzzJSON -fuzztime $(FUZZTIME) -fuzzminimizetime 100x
+	go test ./internal/read -run '^$$' -fuzz FuzzFile -fuzztime $(FUZZTIME) -fuzzminimizetime 100x
+	go test ./internal/engine/expr -run '^$$' -fuzz FuzzExpression -fuzztime $(FUZZTIME) -fuzzminimizetime 100x
 	go test ./pipelines/job -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) -fuzzminimizetime 100x
 
 # BENCH picks the benchmark and its flags, as in make bench BENCH='stream'.

@@ -3,7 +3,7 @@ package pipelines
 import (
 	"fmt"
 
-	"github.com/mullion/mullion/internal/fold"
+	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/pipelines/job"
 )
 

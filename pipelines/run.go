@@ -14,10 +14,10 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/mullion/mullion/internal/files"
-	"github.com/mullion/mullion/internal/fold"
+	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/local"
-	"github.com/mullion/mullion/internal/output"
+	"github.com/mullion/mullion/internal/localio/files"
+	"github.com/mullion/mullion/internal/localio/output"
 	"github.com/mullion/mullion/internal/stages"
 	"github.com/mullion/mullion/pipelines/job"
 	"github.com/mullion/mullion/transforms/record"

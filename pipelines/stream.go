@@ -10,11 +10,11 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/mullion/mullion/internal/local"
-	"github.com/mullion/mullion/internal/output"
+	"github.com/mullion/mullion/internal/localio/output"
 	"github.com/mullion/mullion/internal/stages"
-	"github.com/mullion/mullion/internal/state"
 	"github.com/mullion/mullion/internal/stream"
-	"github.com/mullion/mullion/internal/subscription"
+	"github.com/mullion/mullion/internal/stream/state"
+	"github.com/mullion/mullion/internal/stream/subscription"
 	"github.com/mullion/mullion/transforms/record"
 )
 

@@ -8,9 +8,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/mullion/mullion/internal/fold"
-	"github.com/mullion/mullion/internal/pages"
-	"github.com/mullion/mullion/internal/state"
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/stream/pages"
+	"github.com/mullion/mullion/internal/stream/state"
 	"github.com/mullion/mullion/pipelines/job"
 	"github.com/mullion/mullion/transforms/record"
 )

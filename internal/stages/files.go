@@ -11,9 +11,9 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
-	"github.com/mullion/mullion/internal/files"
-	"github.com/mullion/mullion/internal/fold"
-	"github.com/mullion/mullion/transforms/decode"
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/localio/files"
+	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -93,7 +93,7 @@ func (r *fileRun) work(ctx context.Context) {
 		defer r.emitLock.Unlock()
 		r.out.divert(event, 0)
 	}
-	for chunk := new(decode.Chunk); r.next(ctx, chunk); {
+	for chunk := new(read.Chunk); r.next(ctx, chunk); {
 		if folder.Chunk(chunk); folder.Ripe() {
 			r.flush(ctx, folder)
 		}
@@ -101,7 +101,7 @@ func (r *fileRun) work(ctx context.Context) {
 	r.flush(ctx, folder)
 }
 
-func (r *fileRun) next(ctx context.Context, chunk *decode.Chunk) bool {
+func (r *fileRun) next(ctx context.Context, chunk *read.Chunk) bool {
 	r.readLock.Lock()
 	defer r.readLock.Unlock()
 	if r.err == nil {

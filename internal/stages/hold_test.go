@@ -9,8 +9,8 @@ import (
 	beamstate "github.com/apache/beam/sdks/v2/go/pkg/beam/core/state"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/timers"
 
-	"github.com/mullion/mullion/internal/fold"
-	"github.com/mullion/mullion/internal/pages"
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/stream/pages"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/spec"
 	"github.com/mullion/mullion/transforms/windows"

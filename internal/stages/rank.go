@@ -14,8 +14,8 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/zeebo/xxh3"
 
-	"github.com/mullion/mullion/internal/fold"
-	"github.com/mullion/mullion/internal/state"
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/stream/state"
 	"github.com/mullion/mullion/transforms/record"
 )
 

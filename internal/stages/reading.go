@@ -5,7 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/mullion/mullion/transforms/decode"
+	"github.com/mullion/mullion/internal/read"
 )
 
 // Reading is shared by the stages of a run over files, when all are known to be in this process.
@@ -15,7 +15,7 @@ import (
 type Reading struct {
 	Bytes atomic.Int64
 	// Survey is complete once the files are read.
-	Survey decode.Survey
+	Survey read.Survey
 
 	lock   sync.Mutex
 	blocks []stored

@@ -12,7 +12,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/state"
 	"github.com/zeebo/xxh3"
 
-	"github.com/mullion/mullion/internal/pages"
+	"github.com/mullion/mullion/internal/stream/pages"
 )
 
 // Map state would hold pages directly, but Dataflow's Runner v2, which Go always uses, is documented not to have it.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mullion/mullion/internal/fold"
+	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/oracle"
 	"github.com/mullion/mullion/internal/stream"
 	"github.com/mullion/mullion/transforms/record"

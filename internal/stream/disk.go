@@ -14,9 +14,9 @@ import (
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/mullion/mullion/internal/journal"
-	"github.com/mullion/mullion/internal/pages"
-	"github.com/mullion/mullion/internal/roomy"
+	"github.com/mullion/mullion/internal/memory"
+	"github.com/mullion/mullion/internal/stream/journal"
+	"github.com/mullion/mullion/internal/stream/pages"
 )
 
 // Store holds all that a stream remembers. It is a *Disk, except in a simulation.
@@ -119,8 +119,8 @@ func (d *Disk) readReleased() error {
 func (d *Disk) options() *pebble.Options {
 	options := &pebble.Options{
 		FormatMajorVersion: pebble.FormatTableFormatV6,
-		MemTableSize:       uint64(roomy.Afford(16 << 20)),
-		CacheSize:          int64(roomy.Afford(64 << 20)), // The memtables count against it.
+		MemTableSize:       uint64(memory.Afford(16 << 20)),
+		CacheSize:          int64(memory.Afford(64 << 20)), // The memtables count against it.
 		Merger:             &pebble.Merger{Name: "mullion.append", Merge: newAppended},
 		FS:                 vfs.OnDiskFull(vfs.Default, func() { d.halt(syscall.ENOSPC) }),
 		Logger:             pebbleLogger{d},

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mullion/mullion/internal/state"
+	"github.com/mullion/mullion/internal/stream/state"
 	"github.com/mullion/mullion/transforms/record"
 )
 

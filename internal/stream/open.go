@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mullion/mullion/internal/fold"
-	"github.com/mullion/mullion/internal/state"
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/stream/state"
 )
 
 // Open reads a stream's state. It changes nothing on disk; Start does.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/mullion/mullion/internal/oracle"
-	"github.com/mullion/mullion/internal/subscription"
+	"github.com/mullion/mullion/internal/stream/subscription"
 	"github.com/mullion/mullion/transforms/record"
 )
 

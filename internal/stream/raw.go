@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mullion/mullion/internal/fold"
-	"github.com/mullion/mullion/internal/journal"
-	"github.com/mullion/mullion/internal/subscription"
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/stream/journal"
+	"github.com/mullion/mullion/internal/stream/subscription"
 	"github.com/mullion/mullion/transforms/record"
 )
 

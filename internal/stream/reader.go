@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/mullion/mullion/internal/fold"
-	"github.com/mullion/mullion/internal/roomy"
-	"github.com/mullion/mullion/internal/subscription"
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/memory"
+	"github.com/mullion/mullion/internal/stream/subscription"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -67,7 +67,7 @@ type unstored struct {
 }
 
 func (r *reader) start(ctx context.Context) {
-	r.mostMessages, r.mostBytes = roomy.Afford(stepMessages), roomy.Afford(stepBytes)
+	r.mostMessages, r.mostBytes = memory.Afford(stepMessages), memory.Afford(stepBytes)
 	r.started = r.clock.Now()
 	r.lastPoll, r.lastMessage = r.started, r.started
 	r.backlogOver = r.started.Add(firstMessageWait)

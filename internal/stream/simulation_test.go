@@ -7,10 +7,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mullion/mullion/internal/fold"
+	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/oracle"
-	"github.com/mullion/mullion/internal/state"
 	"github.com/mullion/mullion/internal/stream"
+	"github.com/mullion/mullion/internal/stream/state"
 )
 
 var simulationSeeds = flag.Int("simulation.seeds", 2, "how many random jobs to simulate for each shape of window")

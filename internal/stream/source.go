@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/mullion/mullion/internal/subscription"
+	"github.com/mullion/mullion/internal/stream/subscription"
 )
 
 // Source is a subscription. It is a *subscription.Client, except in a simulation.

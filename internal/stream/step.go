@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/mullion/mullion/internal/state"
+	"github.com/mullion/mullion/internal/stream/state"
 	"github.com/mullion/mullion/transforms/record"
 )
 

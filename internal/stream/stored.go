@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/mullion/mullion/internal/fold"
-	"github.com/mullion/mullion/internal/output"
-	"github.com/mullion/mullion/internal/pages"
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/localio/output"
+	"github.com/mullion/mullion/internal/stream/pages"
 	"github.com/mullion/mullion/transforms/record"
 )
 

@@ -12,9 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/mullion/mullion/internal/fold"
-	"github.com/mullion/mullion/internal/output"
-	"github.com/mullion/mullion/internal/state"
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/localio/output"
+	"github.com/mullion/mullion/internal/stream/state"
 	"github.com/mullion/mullion/transforms/record"
 )
 

@@ -5,8 +5,8 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/mullion/mullion/internal/fold"
-	"github.com/mullion/mullion/transforms/decode"
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/windows"
 )
@@ -16,7 +16,7 @@ const surveyAfter = 1000
 
 // warnOfMissingFields speaks up once, since a stream has no end at which a field could be known to be missing.
 func (s *Stream) warnOfMissingFields() {
-	var survey decode.Survey
+	var survey read.Survey
 	s.folder.Survey(&survey)
 	if err := s.Plan.CheckFields(survey); err != nil {
 		slog.Warn("so far, " + err.Error())

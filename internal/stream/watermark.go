@@ -1,7 +1,7 @@
 package stream
 
 import (
-	"github.com/mullion/mullion/internal/fold"
+	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/transforms/record"
 )
 

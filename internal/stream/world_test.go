@@ -10,12 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mullion/mullion/internal/fold"
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/localio/output"
 	"github.com/mullion/mullion/internal/oracle"
-	"github.com/mullion/mullion/internal/output"
-	"github.com/mullion/mullion/internal/pages"
-	"github.com/mullion/mullion/internal/state"
 	"github.com/mullion/mullion/internal/stream"
+	"github.com/mullion/mullion/internal/stream/pages"
+	"github.com/mullion/mullion/internal/stream/state"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/spec"
 )

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mullion/mullion/internal/compare"
-	"github.com/mullion/mullion/internal/files"
-	"github.com/mullion/mullion/internal/fold"
+	"github.com/mullion/mullion/internal/command/compare"
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/localio/files"
 	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/internal/term"
 	"github.com/mullion/mullion/pipelines"

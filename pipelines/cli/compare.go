@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mullion/mullion/internal/compare"
+	"github.com/mullion/mullion/internal/command/compare"
 	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/internal/term"
 	"github.com/mullion/mullion/transforms/windows"

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mullion/mullion/internal/emulate"
+	"github.com/mullion/mullion/internal/fake/emulate"
 	"github.com/mullion/mullion/pipelines"
 	"github.com/mullion/mullion/pipelines/job"
 	"github.com/mullion/mullion/transforms/record"

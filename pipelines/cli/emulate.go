@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mullion/mullion/internal/emulate"
+	"github.com/mullion/mullion/internal/fake/emulate"
 	"github.com/mullion/mullion/internal/gcp"
-	"github.com/mullion/mullion/internal/subscription"
+	"github.com/mullion/mullion/internal/stream/subscription"
 	"github.com/mullion/mullion/pipelines/job"
 )
 

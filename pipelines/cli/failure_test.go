@@ -11,7 +11,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
-	"github.com/mullion/mullion/internal/emulate"
+	"github.com/mullion/mullion/internal/fake/emulate"
 	"github.com/mullion/mullion/internal/oracle"
 )
 

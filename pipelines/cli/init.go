@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mullion/mullion/internal/draft"
-	"github.com/mullion/mullion/internal/files"
+	"github.com/mullion/mullion/internal/command/draft"
+	"github.com/mullion/mullion/internal/localio/files"
 )
 
 func initCommand() *cobra.Command {

@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mullion/mullion/internal/files"
-	"github.com/mullion/mullion/internal/fold"
+	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/gcp"
-	"github.com/mullion/mullion/internal/subscription"
+	"github.com/mullion/mullion/internal/localio/files"
+	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/stream/subscription"
 	"github.com/mullion/mullion/pipelines/job"
-	"github.com/mullion/mullion/transforms/decode"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/windows"
 )
@@ -64,8 +64,8 @@ func publish(ctx context.Context, j *job.Job, topic, pattern string) (sent int, 
 		return 0, err
 	}
 	attributesOf, paths := attributeReader(j), plan.Paths()
-	err = files.Each(ctx, []string{pattern}, paths, func(file *decode.File) error {
-		for chunk := new(decode.Chunk); ; {
+	err = files.Each(ctx, []string{pattern}, paths, func(file *read.File) error {
+		for chunk := new(read.Chunk); ; {
 			if err := file.Next(chunk); errors.Is(err, io.EOF) {
 				return nil
 			} else if err != nil {
@@ -88,16 +88,16 @@ func publish(ctx context.Context, j *job.Job, topic, pattern string) (sent int, 
 // attributeReader returns a function that gives an event the attributes that the job reads.
 func attributeReader(j *job.Job) func(event []byte) map[string]string {
 	zone, _ := windows.LoadZone(j.Time.Zone) // The job is checked.
-	clock, _ := decode.NewClock(j.Time.Format, zone)
+	clock, _ := read.NewClock(j.Time.Format, zone)
 	var names []string
-	var fields []decode.Field
+	var fields []read.Field
 	if name := j.Time.Attribute; name != "" {
-		names, fields = append(names, name), append(fields, decode.Field{Path: cmp.Or(j.Time.Field, name), Kind: record.String})
+		names, fields = append(names, name), append(fields, read.Field{Path: cmp.Or(j.Time.Field, name), Kind: record.String})
 	}
 	if name := j.Dedupe.Attribute; name != "" {
-		names, fields = append(names, name), append(fields, decode.Field{Path: name, Kind: record.String})
+		names, fields = append(names, name), append(fields, read.Field{Path: name, Kind: record.String})
 	}
-	decoder := decode.NewDecoder(fields, 0)
+	decoder := read.NewDecoder(fields, 0)
 	return func(event []byte) map[string]string {
 		if len(names) == 0 || decoder.JSON(event) != nil || decoder.Convert(0, len(fields)) != nil {
 			return nil

@@ -15,7 +15,7 @@ import (
 
 	_ "modernc.org/sqlite" // The driver of the BigQuery stand-in's file.
 
-	"github.com/mullion/mullion/internal/emulate"
+	"github.com/mullion/mullion/internal/fake/emulate"
 	"github.com/mullion/mullion/internal/oracle"
 	"github.com/mullion/mullion/transforms/record"
 )

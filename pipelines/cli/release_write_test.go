@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mullion/mullion/internal/emulate"
+	"github.com/mullion/mullion/internal/fake/emulate"
 	"github.com/mullion/mullion/internal/oracle"
 	"github.com/mullion/mullion/transforms/record"
 )

@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/mullion/mullion/internal/emulate"
+	"github.com/mullion/mullion/internal/fake/emulate"
 	"github.com/mullion/mullion/internal/oracle"
 	"github.com/mullion/mullion/transforms/record"
 )

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/internal/term"
 	"github.com/mullion/mullion/pipelines"
 	"github.com/mullion/mullion/pipelines/job"
-	"github.com/mullion/mullion/transforms/decode"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/windows"
 )
@@ -143,7 +143,7 @@ func testArrival(j *job.Job, item job.Object) (a pipelines.Arrival, err error) {
 // testTime reads a time that is written as the job's events write theirs, or in RFC 3339.
 func testTime(j *job.Job, value json.RawMessage) (int64, error) {
 	zone, _ := windows.LoadZone(j.Time.Zone) // Loading the job has checked the zone and the format.
-	own, _ := decode.NewClock(j.Time.Format, zone)
+	own, _ := read.NewClock(j.Time.Format, zone)
 	millis, err := own.Parse(jsonText(value))
 	if standard, otherErr := time.Parse(time.RFC3339, jsonText(value)); err != nil && otherErr == nil {
 		return standard.UnixMilli(), nil

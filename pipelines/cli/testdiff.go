@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/pipelines"
 	"github.com/mullion/mullion/pipelines/job"
-	"github.com/mullion/mullion/transforms/decode"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -84,7 +84,7 @@ func sameValue(want json.RawMessage, got record.Value) bool {
 		y, _ := new(big.Rat).SetString(got.String())
 		return ok && x.Cmp(y) == 0
 	case got.Kind() == record.Timestamp:
-		clock, _ := decode.NewClock("", time.UTC) // The default format cannot be refused.
+		clock, _ := read.NewClock("", time.UTC) // The default format cannot be refused.
 		millis, err := clock.Parse(text)
 		return err == nil && millis == got.Int()
 	case got.Kind() == record.JSON:

@@ -40,7 +40,7 @@ func TestStreamGraphs(t *testing.T) {
 			steps := describeSteps(t, model.GetComponents())
 			holds(t, steps, "reads projects/acme/subscriptions/views", c.want)
 
-			golden := "testdata/" + c.name + ".steps"
+			golden := "../../testdata/golden/dataflow/" + c.name + ".steps"
 			if *rewrite {
 				must(t, os.WriteFile(golden, []byte(steps), 0o600))
 			}

@@ -18,8 +18,8 @@ import (
 	df "google.golang.org/api/dataflow/v1b3"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/mullion/mullion/internal/emulate"
-	"github.com/mullion/mullion/internal/standin"
+	"github.com/mullion/mullion/internal/fake/emulate"
+	"github.com/mullion/mullion/internal/fake/standin"
 	"github.com/mullion/mullion/pipelines/cli"
 )
 

@@ -14,7 +14,7 @@ import (
 	df "google.golang.org/api/dataflow/v1b3"
 
 	"github.com/mullion/mullion/internal/mistake"
-	"github.com/mullion/mullion/internal/subscription"
+	"github.com/mullion/mullion/internal/stream/subscription"
 	"github.com/mullion/mullion/pipelines"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	df "google.golang.org/api/dataflow/v1b3"
 
-	"github.com/mullion/mullion/internal/standin"
+	"github.com/mullion/mullion/internal/fake/standin"
 )
 
 func TestSubmitSendsTheSettings(t *testing.T) {

@@ -22,7 +22,7 @@ import (
 	df "google.golang.org/api/dataflow/v1b3"
 	"google.golang.org/grpc"
 
-	"github.com/mullion/mullion/internal/standin"
+	"github.com/mullion/mullion/internal/fake/standin"
 	"github.com/mullion/mullion/transforms/combine"
 	"github.com/mullion/mullion/transforms/record"
 )

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mullion/mullion/internal/files"
+	"github.com/mullion/mullion/internal/localio/files"
 	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/transforms/windows"
 )

@@ -4,7 +4,7 @@ package job
 import (
 	"slices"
 
-	"github.com/mullion/mullion/internal/fold"
+	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/transforms/spec"
 )
 

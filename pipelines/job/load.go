@@ -11,7 +11,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/mullion/mullion/internal/fold"
+	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/mistake"
 )
 

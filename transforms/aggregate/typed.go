@@ -13,7 +13,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/mullion/mullion/internal/mistake"
-	"github.com/mullion/mullion/transforms/decode"
+	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/spec"
 )
@@ -83,7 +83,7 @@ func (fn *typedFn) Setup() error {
 	if t.Kind() != reflect.Struct {
 		return fmt.Errorf("a row must be a struct, not %s", t)
 	}
-	columns, fields := append(fn.Schema.Columns(), bookkeeping...), decode.StructFields(t)
+	columns, fields := append(fn.Schema.Columns(), bookkeeping...), read.StructFields(t)
 	var names []string
 	for _, column := range columns {
 		names = append(names, column.Name)

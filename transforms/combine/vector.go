@@ -1,7 +1,7 @@
 package combine
 
 import (
-	"github.com/mullion/mullion/internal/roomy"
+	"github.com/mullion/mullion/internal/memory"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -36,7 +36,7 @@ func (v *vector[A, P]) Resize(n int) {
 	if n < len(v.all) {
 		clear(v.all[n:])
 	}
-	v.all = roomy.Grow(v.all, n-len(v.all))[:n]
+	v.all = memory.Grow(v.all, n-len(v.all))[:n]
 }
 
 func (v *vector[A, P]) Add(targets []int32, inputs []Input) {

@@ -15,7 +15,7 @@ import (
 	"github.com/quagmt/udecimal"
 	"google.golang.org/grpc/codes"
 
-	"github.com/mullion/mullion/internal/emulate"
+	"github.com/mullion/mullion/internal/fake/emulate"
 	"github.com/mullion/mullion/transforms/record"
 )
 

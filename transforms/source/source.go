@@ -10,7 +10,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/mullion/mullion/internal/gcp"
-	"github.com/mullion/mullion/internal/subscription"
+	"github.com/mullion/mullion/internal/stream/subscription"
 	"github.com/mullion/mullion/transforms/record"
 )
 

@@ -1,0 +1,157 @@
+// Package compare measures, on a sample of a job's events, what each choice of
+// window, wait and session gap would cost and show.
+package compare
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/transforms/record"
+	"github.com/mullion/mullion/transforms/windows"
+)
+
+// DefaultLimit is how many events a sample reads unless it is told otherwise.
+const DefaultLimit = 200_000
+
+// eventBytes is the size that counts as one event against the limit, so that large events cannot fill memory.
+const eventBytes = 1 << 10
+
+// ErrFull says that a sample has reached its limit, and that the input has more.
+var ErrFull = errors.New("the sample is full")
+
+// Sample is the first events of an input, as a job reads them.
+type Sample struct {
+	Tally  record.Tally
+	Faults []Fault
+	// Full says that the input has more events.
+	Full bool
+
+	plan    *fold.Plan
+	folder  *fold.Folder
+	room    int64
+	events  []event
+	latest  int64
+	tracks  []track
+	trackOf map[string]int
+}
+
+// Fault stands for the malformed events that have one thing wrong with them.
+type Fault struct {
+	First record.Reject
+	Count int64
+	shape string
+}
+
+type event struct {
+	fold.Event
+	track int
+	// latest is the greatest time that had arrived, this event's included.
+	latest int64
+}
+
+// track is the times of one key's events.
+type track struct {
+	name  string
+	times []int64
+}
+
+// NewSample returns an empty sample that takes about limit events.
+func NewSample(plan *fold.Plan, limit int) (*Sample, error) {
+	gapless := plan.Spec // The job's own windows may leave events out.
+	gapless.Window = windows.Fixed(time.Hour)
+	reader, err := fold.Compile(gapless, plan.Setting)
+	if err != nil {
+		return nil, err
+	}
+	s := &Sample{plan: plan, folder: reader.NewFolder(), room: int64(limit), latest: -record.Forever, trackOf: map[string]int{}}
+	s.folder.Repeats, s.folder.Observe = reader.NewRepeats(), s.keep
+	return s, nil
+}
+
+// Read adds a file's events. It returns ErrFull if it had to leave some.
+func (s *Sample) Read(f *read.File) error {
+	var chunk read.Chunk
+	for {
+		if err := f.Next(&chunk); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if s.Full = s.room <= 0; s.Full {
+			return ErrFull
+		}
+		for _, payload := range chunk.Events() {
+			s.room -= int64(1 + len(payload)/eventBytes)
+		}
+		s.folder.Chunk(&chunk)
+		s.latest = max(s.latest, s.folder.Latest)
+		_, batch := s.folder.Cut()
+		s.Tally.Add(batch.Tally)
+		for _, reject := range batch.Rejects {
+			s.noteFault(reject)
+		}
+	}
+}
+
+func (s *Sample) keep(e fold.Event) {
+	var id []byte
+	key := s.plan.Key(e)
+	for _, v := range key {
+		id = append(v.Encode(id), 0)
+	}
+	number, known := s.trackOf[string(id)]
+	if !known {
+		number, s.trackOf[string(id)] = len(s.tracks), len(s.tracks)
+		s.tracks = append(s.tracks, track{name: keyName(key)})
+	}
+	s.tracks[number].times = append(s.tracks[number].times, e.Time)
+	s.events = append(s.events, event{e, number, max(s.latest, s.folder.Latest)})
+}
+
+func keyName(key []record.Value) string {
+	names := make([]string, len(key))
+	for i, v := range key {
+		if names[i] = cmp.Or(v.String(), `""`); v.IsNull() {
+			names[i] = "NULL"
+		}
+	}
+	return cmp.Or(strings.Join(names, ", "), "all events")
+}
+
+// particulars matches what differs between reasons of one kind: quoted values and numbers.
+var particulars = regexp.MustCompile(`"(\\.|[^"\\])*"|'.'|\d+`)
+
+func (s *Sample) noteFault(reject record.Reject) {
+	const mostKinds = 10
+	shape := s.plan.Blame(reject.Reason) + particulars.ReplaceAllString(reject.Reason, "")
+	if i := slices.IndexFunc(s.Faults, func(f Fault) bool { return f.shape == shape }); i >= 0 {
+		s.Faults[i].Count++
+	} else if len(s.Faults) < mostKinds {
+		s.Faults = append(s.Faults, Fault{reject, 1, shape})
+	}
+}
+
+// Survey returns the fields that the events had.
+func (s *Sample) Survey() (survey read.Survey) {
+	s.folder.Survey(&survey)
+	return survey
+}
+
+// Keys returns the number of groups among the counted events.
+func (s *Sample) Keys() int { return len(s.tracks) }
+
+// Span returns the earliest and the latest time of a counted event.
+func (s *Sample) Span() (first, last int64) {
+	first, last = record.Forever, -record.Forever
+	for _, e := range s.events {
+		first, last = min(first, e.Time), max(last, e.Time)
+	}
+	return first, last
+}

@@ -1,0 +1,154 @@
+package read_test
+
+import (
+	"math/rand/v2"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/mullion/mullion/internal/read"
+)
+
+func TestValues(t *testing.T) {
+	for kind, cases := range map[string]map[string]string{
+		"float": {
+			`1.5`: `1.5`, `"1.5"`: `1.5`, `" +2 "`: `2`, `-0.0`: `0`, `1e3`: `1000`, `".5"`: `0.5`, `0.1234567890123456789`: `0.12345678901234568`,
+			`null`: `null`, `""`: `null`, `"NA"`: `null`, `"NaN"`: `null`, `"−3"`: `-3`, `"1 234.5"`: `1234.5`, `"1,5"`: `1.5`, `"1,234,567"`: `1234567`,
+			`9007199254740992`: `9007199254740992`, `9007199254740993`: `…cannot hold…`, `"9007199254740993"`: `…cannot hold…`, `1e999`: `…out of range…`,
+			`"1,234"`: `…decimal_mark…`, `"$5"`: `…not a number…`, `"Inf"`: `…not a number…`, `"0x10"`: `…not a number…`, `true`: `…not a number…`,
+			`[1]`: `…not a number…`, `"-"`: `…not a number…`, `"1.2.3"`: `…not a number…`,
+		},
+		"int": {
+			`9007199254740993`: `9007199254740993`, `-9223372036854775808`: `-9223372036854775808`, `"42"`: `42`, `2.0`: `2`, `1e3`: `1000`, `"007"`: `7`,
+			`9223372036854775808`: `…not a 64-bit whole number…`, `1.5`: `…not a 64-bit whole number…`,
+		},
+		"decimal": {
+			`19.99`: `19.99`, `"0.10"`: `0.1`, `0.0000000005`: `0.000000001`, `-0.0000000005`: `-0.000000001`, `-0.0000000001`: `0`, `1e2`: `100`, `"5."`: `5`,
+			`12345678901234567890.123456789`: `12345678901234567890.123456789`, `1e29`: `…out of range…`, `1e-999`: `0`,
+		},
+		"bool":   {`true`: `true`, `"No"`: `false`, `1`: `true`, `"NA"`: `null`, `2`: `…not true or false`},
+		"string": {`"a\n\u00e9\ud83d\ude00"`: `"a\né😀"`, `9007199254740993`: `"9007199254740993"`, `true`: `"true"`, `""`: `""`, `"null"`: `"null"`, `null`: `null`},
+		"any":    {`1.5`: `1.5`, `9007199254740993`: `9007199254740993`, `"1.5"`: `"1.5"`, `false`: `false`},
+	} {
+		for value, want := range cases {
+			if got := describe(readFile("e.jsonl", `{"v":`+value+`}`, "v:"+kind)); !fits(got, want) {
+				t.Errorf("%s as %s: got %s, want %s", value, kind, got, want)
+			}
+		}
+	}
+}
+
+func TestTimes(t *testing.T) {
+	const noon = "2026-01-31T12:00:00Z"
+	for _, c := range []struct {
+		format, zone, want string
+		texts              []string
+	}{
+		{"", "UTC", noon, []string{
+			noon, "2026-01-31 12:00:00", "2026-01-31T12:00", "2026-01-31t12:00:00z", "2026-01-31T13:00:00+01:00", "2026-01-31 06:30:00-0530",
+			"2026-01-31 13:00:00+01", "2026-01-31 12:00:00 UTC", "2026-01-31 12:00:00 +0000 UTC", "2026-01-31 13:00:00 +0100 CET", "2026-01-31T12:00:00.000999999Z",
+			"2026/01/31 12:00:00", "31.01.2026 12:00", "Sat, 31 Jan 2026 12:00:00 GMT", "31/Jan/2026:13:00:00 +0100", "20260131T120000Z", "Jan 31, 2026 12:00 PM",
+		}},
+		{"", "UTC", "2026-01-31T12:00:00.12Z", []string{"2026-01-31T12:00:00.12Z", "2026-01-31 12:00:00,120"}},
+		{"", "UTC", "2026-01-31T00:00:00Z", []string{"2026-01-31", "2026-1-31"}},
+		{"", "UTC", "2016-12-31T23:59:59Z", []string{"2016-12-31T23:59:60Z"}},
+		{"", "Europe/Berlin", noon, []string{noon, "2026-01-31 13:00", "31.1.2026 13:00:00"}},
+		{"", "America/New_York", "2025-07-01T16:00:00Z", []string{"2025-07-01 12:00:00"}},
+		{"", "UTC", "…is not a time like…", []string{"2026-02-30T12:00:00Z", "2026-01-31T24:00:00Z", "2026-01-31T12:00:61Z", "2026-01-31T12:00:00+25:00", "2026-01-31 12:00:00 EST", "0000-01-01T00:00:00Z", "soon", ""}},
+		{"", "UTC", "…outside the years…", []string{"9999-12-31T23:59:59-01:00", "0001-01-01T00:00:00+01:00"}},
+		{"", "UTC", "…day or the month first…", []string{"01/02/2026 12:00", "1-2-26"}},
+		{"", "UTC", "…time.format: unix_s", []string{"1769860800", "1769860800.5"}},
+		{"", "UTC", "…time.format: unix_ms", []string{"1769860800000"}},
+		{"unix_s", "UTC", noon, []string{"1769860800", "1769860800.0004", "1.7698608e9"}},
+		{"unix_s", "UTC", "1969-12-31T23:59:59.999Z", []string{"-0.0001"}},
+		{"unix_s", "UTC", "2026-01-31T12:00:00.001Z", []string{"1769860800.001"}},
+		{"unix_s", "UTC", "…is the unit unix_ms?", []string{"1750000000000"}},
+		{"unix_s", "UTC", "…is the unit unix_ns?", []string{"1750000000000000000"}},
+		{"unix_s", "UTC", "…is not a number…", []string{noon, ""}},
+		{"unix_ms", "UTC", noon, []string{"1769860800000"}},
+		{"unix_us", "UTC", noon, []string{"1769860800000999"}},
+		{"unix_ns", "UTC", noon, []string{"1769860800000999999"}},
+		{"%d/%m/%Y %H:%M", "Europe/Berlin", noon, []string{"31/01/2026 13:00"}},
+		{"%m/%d/%y %I:%M %p", "UTC", noon, []string{"1/31/26 12:00 PM"}},
+		{"%d/%m/%Y %T", "UTC", "2026-03-03T00:30:45Z", []string{"03/03/2026 00:30:45"}},
+		{"%d/%m/%Y", "UTC", "…does not fit…", []string{"01/31/2026", "31/02/2026"}},
+	} {
+		zone, _ := time.LoadLocation(c.zone)
+		clock, err := read.NewClock(c.format, zone)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, text := range c.texts {
+			millis, err := clock.Parse(text)
+			got := time.UnixMilli(millis).UTC().Format(time.RFC3339Nano)
+			if err != nil {
+				got = err.Error()
+			}
+			if !fits(got, c.want) {
+				t.Errorf("%q as %q: got %s, want %s", text, c.format, got, c.want)
+			}
+		}
+	}
+	if _, err := read.NewClock("yyyy-MM-dd", time.UTC); err == nil {
+		t.Error("a Java pattern was taken for a format")
+	}
+}
+
+// A clock remembers the last minute and day, which must not leak into the next time.
+func TestClockAgreesWithPackageTime(t *testing.T) {
+	zone, _ := time.LoadLocation("Europe/Berlin")
+	clock, _ := read.NewClock("", zone)
+	random, at := rand.New(rand.NewPCG(1, 1)), time.Date(1969, 6, 1, 0, 0, 0, 0, zone)
+	for range 50_000 {
+		at = at.Add(time.Duration(random.Int64N(1<<random.IntN(33))) * time.Millisecond / 8)
+		layout := []string{time.RFC3339Nano, time.DateTime}[random.IntN(2)]
+		want, _ := time.ParseInLocation(layout, at.Format(layout), zone)
+		if got, err := clock.Parse(at.Format(layout)); got != want.UnixMilli() || err != nil {
+			t.Fatalf("%s: got %d, %v", at.Format(layout), got, err)
+		}
+	}
+}
+
+func TestStruct(t *testing.T) {
+	type place struct{ City string }
+	type base struct{ ID uint64 }
+	type order struct {
+		base
+		Amount float64 `json:"amount,omitempty"`
+		At     time.Time
+		To     *place `beam:"to"`
+		Count  *int32
+	}
+	all, _ := fields("ID:int,amount:decimal,At:timestamp,to.City,Count:float")
+	decoder, three := read.NewDecoder(all, 0), int32(3)
+	for want, o := range map[string]order{
+		`7 19.99 "1970-01-01T00:00:05Z" "Oslo" 3`: {base{7}, 19.99, time.Unix(5, 0), &place{"Oslo"}, &three},
+		`0 0 "1970-01-01T00:00:00Z" null null`:    {At: time.Unix(0, 0)},
+		`…out of range…`:                          {base: base{1 << 63}},
+	} {
+		e := event{values: decoder.Values, err: decoder.Struct(reflect.ValueOf(o))}
+		if e.err == nil {
+			e.err = decoder.Convert(0, len(all))
+		}
+		if !fits(e.String(), want) {
+			t.Errorf("got %s, want %s", e, want)
+		}
+	}
+}
+
+func TestSurveySuggestsTheNearestField(t *testing.T) {
+	all, _ := fields("mag,tme,gone")
+	decoder, survey := read.NewDecoder(all, 0), read.Survey{}
+	if err := decoder.JSON([]byte(`{"time":1,"gone":null,"properties":{"mag":2}}`)); err != nil {
+		t.Fatal(err)
+	}
+	decoder.AddTo(&survey)
+	for path, want := range map[string]string{"mag": `…did you mean "properties.mag"?`, "tme": `…did you mean "time"?`} {
+		if err := survey.Missing(path); err == nil || !fits(err.Error(), want) {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+	if err := survey.Missing("gone"); err != nil {
+		t.Errorf("a field that is null is still a field: %v", err)
+	}
+}

@@ -1,0 +1,40 @@
+package state
+
+import (
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/stream/pages"
+)
+
+// CountOpen returns how many slices or sessions, counted for each key, wait for a window to close.
+// Where they are many it counts those of some keys, and scales that up.
+func (s *Shard) CountOpen() int64 {
+	p := &s.progress
+	if p.NextClose == fold.Never {
+		return 0
+	}
+	times := pages.At(sessionTime)
+	if !s.plan.Schema.Sessions {
+		next := s.plan.WindowAfter(p.Closed)
+		times = pages.Span{First: s.slicesOf(next, next).First, Last: pages.Always.Last}
+	}
+	scale := 1 + int64(s.entries.Size(times)/(s.limits.ChunkBytes/16))
+	open := map[pages.Position]struct{}{}
+	var e fold.Entry
+	for r := range s.entries.Scan(times, pages.Keys{High: uint32(allHashes/scale - 1)}) {
+		e.Read(r.Data)
+		if !s.plan.Schema.Sessions || e.Last+s.plan.Lead() > p.Closed {
+			open[r.Position] = struct{}{}
+		}
+	}
+	return max(scale*int64(len(open)), 1)
+}
+
+// Weigh returns the bytes of the partial results, once they are merged. It reads them all.
+func (s *Shard) Weigh() (bytes int) {
+	for _, tree := range []*pages.Tree{s.entries, s.carries} {
+		for r := range tree.Merged(pages.Always, pages.AllKeys) {
+			bytes += len(r.Data)
+		}
+	}
+	return bytes
+}

@@ -1,0 +1,76 @@
+package state
+
+import (
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// vacuum is a slow walk over the pages of sessions, which drops the forgotten ones. Its JSON is a stored form.
+type vacuum struct {
+	// Began is what Forgotten was when the last walk began.
+	Began   int64  `json:"began"`
+	Running bool   `json:"running"`
+	Next    uint32 `json:"next"`
+}
+
+// forget drops the windows that end by until.
+func (s *Shard) forget(until int64) {
+	p := &s.progress
+	p.Forgotten = max(p.Forgotten, until)
+	switch {
+	case p.NextForget == fold.Never:
+	case p.NextClose == fold.Never && p.Forgotten >= p.KeepUntil:
+		s.clear()
+	case s.plan.Schema.Sessions:
+		s.vacuum()
+	case p.Forgotten >= p.NextForget:
+		s.dropSlices()
+	}
+}
+
+func (s *Shard) dropSlices() {
+	p := &s.progress
+	oldest := s.plan.WindowAfter(p.Forgotten)
+	s.entries.DropBefore(s.slicesOf(oldest, oldest).First)
+	s.carries.DropBefore(oldest - 1)
+	if s.ranker != nil {
+		s.ranker.Forget(p.Forgotten)
+	}
+	p.NextForget = s.nextEnd(p.Forgotten)
+	if p.NextForget == fold.Never {
+		p.NextForget = p.KeepUntil
+	}
+}
+
+// vacuum takes one stride. Busy pages drop their forgotten sessions whenever they are merged; this is for the others.
+func (s *Shard) vacuum() {
+	p := &s.progress
+	v := &p.Vacuum
+	if !v.Running && p.Forgotten >= v.Began+max(fold.Grace, s.plan.Lead()) {
+		*v = vacuum{Began: p.Forgotten, Running: true}
+	}
+	if v.Running {
+		next, done := s.entries.Compact(sessionTime, v.Next, s.limits.ChunkBytes/8)
+		v.Next, v.Running = next, !done
+	}
+}
+
+func (s *Shard) clear() {
+	for _, tree := range s.trees() {
+		tree.Clear()
+	}
+	s.progress.NextForget = fold.Never
+	s.progress.Vacuum.Running = false
+}
+
+// Reset forgets every window that ends by watermark, and drops all state. No window may be open.
+// It needs nothing of the plan, so another job's state can be taken over.
+func (s *Shard) Reset(watermark int64) {
+	s.clear()
+	OpenRanker(s.plan, s.store, s.limits).Forget(fold.Never)
+	p := &s.progress
+	p.Closed, p.Forgotten = watermark, watermark
+	p.LastEnd, p.KeepUntil = -record.Forever, -record.Forever
+	p.NextClose = fold.Never
+	p.Move, p.Pass = nil, nil
+}

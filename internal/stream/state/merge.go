@@ -1,0 +1,103 @@
+package state
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/stream/pages"
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// Here is how each tree merges the records of a position. They are nearly always of one key, but hashes can meet.
+
+// entryMerge joins entries, and drops the sessions that are forgotten.
+func (s *Shard) entryMerge() pages.Merge {
+	merger := s.plan.NewMerger()
+	var entries []fold.Entry
+	return func(kept, records []pages.Record) []pages.Record {
+		entries = slices.Grow(entries[:0], len(records))[:len(records)]
+		size := 0
+		for i, r := range records {
+			entries[i].Read(r.Data)
+			size = max(size, len(r.Data))
+		}
+		forgotten := s.progress.Forgotten
+		if len(records) == 1 && (!s.plan.Schema.Sessions || entries[0].First >= forgotten) {
+			return append(kept, records[0])
+		}
+		var e fold.Entry
+		for rest := merger.Merge(make([]byte, 0, size+size/4), entries, forgotten); len(rest) > 0; {
+			after := e.Read(rest)
+			kept = append(kept, pages.Record{Position: records[0].Position, Data: rest[:len(rest)-len(after)]})
+			rest = after
+		}
+		return kept
+	}
+}
+
+// latestBy appends to kept the last record of each identity, and also returns just those that it appended.
+func latestBy(kept, records []pages.Record, identity func(data []byte) []byte) (all, appended []pages.Record) {
+	start := len(kept)
+	if len(records) == 1 {
+		kept = append(kept, records[0])
+		return kept, kept[start:]
+	}
+	var identities [][]byte
+	for _, r := range records {
+		id := identity(r.Data)
+		at := slices.IndexFunc(identities, func(other []byte) bool { return bytes.Equal(other, id) })
+		if at < 0 {
+			identities = append(identities, id)
+			kept = append(kept, r)
+		} else {
+			kept[start+at] = r
+		}
+	}
+	return kept, kept[start:]
+}
+
+// latestCarries lets a corrected carry replace the one before.
+func latestCarries(kept, records []pages.Record) []pages.Record {
+	kept, _ = latestBy(kept, records, func(data []byte) []byte {
+		var e fold.Entry
+		e.Read(data)
+		return e.Key
+	})
+	return kept
+}
+
+// standingRows reduces a log of rows to those that stand: the last of each window and key, unless it is a tombstone.
+func standingRows(plan *fold.Plan) pages.Merge {
+	windowAndKey := func(data []byte) []byte { return plan.Schema.AppendID(nil, rowIn(plan, data)) }
+	return func(kept, records []pages.Record) []pages.Record {
+		start := len(kept)
+		kept, latest := latestBy(kept, records, windowAndKey)
+		standing := slices.DeleteFunc(latest, func(r pages.Record) bool { return rowIn(plan, r.Data).Deleted })
+		return kept[:start+len(standing)]
+	}
+}
+
+// rowIn decodes the data of a record that holds one row.
+func rowIn(plan *fold.Plan, data []byte) *record.Row {
+	for row := range plan.Schema.Rows(data) {
+		return row
+	}
+	return nil
+}
+
+// rowPosition returns where a row is kept: at its window's end or, for sessions, beside the key's other rows.
+func rowPosition(plan *fold.Plan, row *record.Row) pages.Position {
+	var buffer [64]byte
+	position := pages.Position{Time: row.End, Hash: pages.Hash(plan.AppendKey(buffer[:0], row))}
+	if plan.Schema.Sessions {
+		position.Time = sessionTime
+	}
+	return position
+}
+
+// logRow adds a row, or its tombstone, to a tree that standingRows merges.
+func logRow(plan *fold.Plan, tree *pages.Tree, row *record.Row) {
+	var buffer [128]byte
+	tree.Add(pages.Record{Position: rowPosition(plan, row), Data: plan.Schema.AppendRow(buffer[:0], row)})
+}
