@@ -2,77 +2,104 @@ package main
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
+	"math/big"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
+	"strconv"
 )
 
-// result is a row, from any contender.
-type result struct {
-	Start string  `json:"window_start"`
-	End   string  `json:"window_end"`
-	K     string  `json:"k"`
-	K2    string  `json:"k2,omitempty"`
-	N     float64 `json:"n"`
-	Mean  float64 `json:"mean"`
-	Lo    float64 `json:"lo"`
-	Hi    float64 `json:"hi"`
-	Users float64 `json:"users,omitempty"`
-	P95   float64 `json:"p95,omitempty"`
-}
+// The shares by which a value may be off.
+const (
+	floatTolerance        = 1e-9
+	sketchTolerance       = 0.05
+	duckDBSketchTolerance = 0.6 // Its approx_count_distinct is much coarser.
+)
 
-func byWindowAndKey(a, b result) int {
-	return cmp.Or(strings.Compare(a.Start, b.Start), strings.Compare(a.End, b.End), strings.Compare(a.K, b.K), strings.Compare(a.K2, b.K2))
-}
-
-// sameSpelling writes a UTC time with a T and three places, however a contender spelt it.
-func sameSpelling(t string) string {
-	seconds, fraction, _ := strings.Cut(strings.TrimSuffix(strings.Replace(t, " ", "T", 1), "Z"), ".")
-	return seconds + "." + (fraction + "000")[:3]
-}
-
-func (c contender) lines() (lines [][]byte, err error) {
-	paths, err := filepath.Glob(c.output)
-	for i := 0; i < len(paths) && err == nil; i++ {
-		var data []byte
-		data, err = os.ReadFile(paths[i])
-		lines = slices.AppendSeq(lines, bytes.Lines(data))
+// checkRows fails unless a contender gave the wanted rows, in any order.
+func (w workload) checkRows(c contender, want []resultRow) error {
+	if len(want) == 0 {
+		return errors.New("the reference gave no rows")
 	}
-	return lines, err
-}
-
-// results returns the rows of the last run, sorted.
-func (c contender) results() ([]result, error) {
-	lines, err := c.lines()
-	rows := make([]result, len(lines))
-	for i := 0; i < len(lines) && err == nil; i++ {
-		err = json.Unmarshal(lines[i], &rows[i])
-		rows[i].Start, rows[i].End = sameSpelling(rows[i].Start), sameSpelling(rows[i].End)
-	}
-	slices.SortFunc(rows, byWindowAndKey)
-	return rows, err
-}
-
-// agrees fails unless the contender's rows are the wanted ones, with its sketches off by at most the share sketchError.
-func (c contender) agrees(want []result, sketchError float64) error {
-	got, err := c.results()
+	got, err := w.readRows(c)
 	if err != nil {
-		return fmt.Errorf("%s: %w", c.name, err)
-	} else if len(got) != len(want) || len(got) == 0 {
+		return err
+	}
+	if len(got) != len(want) {
 		return fmt.Errorf("%s gave %d rows, and the reference %d", c.name, len(got), len(want))
 	}
-	near := func(a, b, share float64) bool { return math.Abs(a-b) <= share*math.Abs(b) }
 	for i, g := range got {
-		w := want[i]
-		if byWindowAndKey(g, w) != 0 || g.N != w.N || g.Lo != w.Lo || g.Hi != w.Hi || !near(g.Mean, w.Mean, 1e-9) ||
-			!near(g.Users, w.Users, sketchError) || !near(g.P95, w.P95, sketchError) {
-			return fmt.Errorf("%s gave %+v, and the reference %+v", c.name, g, w)
+		if g.key != want[i].key {
+			return fmt.Errorf("%s gave a row for %s, and the reference for %s", c.name, g.key, want[i].key)
+		}
+		for j, column := range w.job.Measures {
+			wantValue := want[i].measures[j]
+			if !sameValue(g.measures[j], wantValue, w.tolerance(c, column.Name)) {
+				return fmt.Errorf("%s gave %s as %s for %s, and the reference %s",
+					c.name, g.measures[j], column.Name, g.key, wantValue)
+			}
 		}
 	}
 	return nil
+}
+
+func (w workload) tolerance(c contender, column string) float64 {
+	isSketch := slices.Contains(w.sketches, column)
+	switch {
+	case isSketch && c.name == "duckdb":
+		return duckDBSketchTolerance
+	case isSketch:
+		return sketchTolerance
+	case slices.Contains(w.floats, column):
+		return floatTolerance
+	}
+	return 0
+}
+
+// sameValue compares numbers by value, and anything else by its spelling.
+func sameValue(got, want string, tolerance float64) bool {
+	if got == want {
+		return true
+	}
+	if tolerance == 0 {
+		return equalNumbers(got, want)
+	}
+	a, errA := strconv.ParseFloat(got, 64)
+	b, errB := strconv.ParseFloat(want, 64)
+	return errA == nil && errB == nil && math.Abs(a-b) <= tolerance*math.Abs(b)
+}
+
+// equalNumbers avoids floats, which would hide a wrong last digit of a decimal or a long integer.
+func equalNumbers(got, want string) bool {
+	a, okA := new(big.Rat).SetString(got)
+	b, okB := new(big.Rat).SetString(want)
+	return okA && okB && a.Cmp(b) == 0
+}
+
+// checkBytes fails unless two contenders wrote the same file.
+func checkBytes(c, reference contender) error {
+	got, err := os.ReadFile(c.output)
+	if err != nil {
+		return err
+	}
+	want, err := os.ReadFile(reference.output)
+	if err != nil {
+		return err
+	}
+	if bytes.Equal(got, want) {
+		return nil
+	}
+	same := 0
+	for same < min(len(got), len(want)) && got[same] == want[same] {
+		same++
+	}
+	newline := []byte("\n")
+	lineStart := bytes.LastIndex(got[:same], newline) + 1
+	gotLine, _, _ := bytes.Cut(got[lineStart:], newline)
+	wantLine, _, _ := bytes.Cut(want[lineStart:], newline)
+	lineNumber := bytes.Count(got[:same], newline) + 1
+	return fmt.Errorf("the outputs differ at line %d:\n%s: %s\n%s: %s",
+		lineNumber, c.name, gotLine, reference.name, wantLine)
 }

@@ -37,30 +37,39 @@ type feed struct {
 
 func elements() error {
 	beam.Init()
-	table(fmt.Sprintf("The stage before the shuffle, run bundle by bundle by Beam's own `exec` package, with the graph that `aggregate.OnDataflow` gives. "+
-		"It includes reading elements from the runner, the ParDos, `WindowInto`, the lifted combine (for sessions too), encoding, and garbage collection. "+
-		"It leaves out gRPC, the runner's own work, and all that follows the shuffle. Bytes include keys, timestamps and windows. "+
-		"The events are the first %s of a full-size workload; CPU is the median of %d.", count(*events), *runs),
+	const caption = "The stage before the shuffle, run bundle by bundle by Beam's own `exec` package, " +
+		"with the graph that `aggregate.OnDataflow` gives. It includes reading elements from the runner, " +
+		"the ParDos, `WindowInto`, the lifted combine (for sessions too), encoding, and garbage collection. " +
+		"It leaves out gRPC, the runner's own work, and all that follows the shuffle. " +
+		"Bytes include keys, timestamps and windows. " +
+		"The events are the first %s of a full-size workload; CPU is the median of %d."
+	table(fmt.Sprintf(caption, count(*events), *runs),
 		"Workload, elements", "Bundle", "CPU an event", "Stock", "Ratio", "Bytes shuffled an event", "Stock")
-	for _, w := range four {
-		for _, f := range []feed{{"messages", false, false}, {"structs", true, false}, {"bounded-structs", true, true}} {
-			if wanted(w.name) || wanted(f.name) {
-				if err := f.compare(w); err != nil {
-					return fmt.Errorf("%s, %s: %w", w.name, f.name, err)
-				}
+	feeds := []feed{
+		{name: "messages"},
+		{name: "structs", structs: true},
+		{name: "bounded-structs", structs: true, bounded: true},
+	}
+	for _, w := range mainWorkloads {
+		for _, f := range feeds {
+			if !wanted(w.name) && !wanted(f.name) {
+				continue
+			}
+			if err := f.compare(w); err != nil {
+				return fmt.Errorf("%s, %s: %w", w.name, f.name, err)
 			}
 		}
 	}
 	return nil
 }
 
-func (f feed) compare(w workload) error {
-	encoded, err := f.encode(w)
+func (f feed) compare(w mainWorkload) error {
+	encoded, err := f.encode(w.input)
 	if err != nil {
 		return err
 	}
 	ours, err := f.stage(func(s beam.Scope, events beam.PCollection) error {
-		_, err := aggregate.Events(s, w.aggregation(), events, aggregate.OnDataflow())
+		_, err := aggregate.Events(s, w.job, events, aggregate.OnDataflow())
 		return err
 	})
 	if err != nil {
@@ -89,7 +98,9 @@ func (f feed) compare(w workload) error {
 		if err != nil {
 			return err
 		}
-		a, b, n := m["mullion"].seconds, m["stock"].seconds, float64(len(encoded))
+		a := m["mullion"].seconds
+		b := m["stock"].seconds
+		n := float64(len(encoded))
 		row(w.name+", "+f.name, count(size), figure(a/n*1e6, " µs"), figure(b/n*1e6, " µs"), times(a, b),
 			figure(float64(ours.shuffled)/n, ""), figure(float64(stock.shuffled)/n, ""))
 	}
@@ -97,24 +108,38 @@ func (f feed) compare(w workload) error {
 }
 
 // encode returns the elements as a runner sends them, stamped with their publish times.
-func (f feed) encode(w workload) (encoded [][]byte, err error) {
+func (f feed) encode(in input) ([][]byte, error) {
 	structs = nil
+	var encoded [][]byte
 	windowCoder := exec.MakeWindowEncoder(coder.NewGlobalWindow())
-	for sent, line := range w.lines(max(fullSize, *events)) {
-		var b bytes.Buffer
-		err = exec.EncodeWindowedValueHeader(windowCoder, window.SingleGlobalWindow, mtime.FromTime(sent), typex.NoFiringPane(), &b)
-		if f.structs {
-			var e event
-			err = errors.Join(err, json.Unmarshal(line, &e), coder.EncodeVarInt(int64(len(structs)), &b))
-			structs = append(structs, e)
-		} else {
-			err = errors.Join(err, coder.EncodeBytes(line, &b))
+	for sent, line := range in.lines(max(fullSize, *events)) {
+		var element bytes.Buffer
+		err := exec.EncodeWindowedValueHeader(
+			windowCoder, window.SingleGlobalWindow, mtime.FromTime(sent), typex.NoFiringPane(), &element)
+		if err != nil {
+			return nil, err
 		}
-		if encoded = append(encoded, b.Bytes()); err != nil || len(encoded) == *events {
+		if err := f.encodeValue(line, &element); err != nil {
+			return nil, err
+		}
+		encoded = append(encoded, element.Bytes())
+		if len(encoded) == *events {
 			break
 		}
 	}
-	return encoded, err
+	return encoded, nil
+}
+
+func (f feed) encodeValue(line []byte, element *bytes.Buffer) error {
+	if !f.structs {
+		return coder.EncodeBytes(line, element)
+	}
+	var e event
+	if err := json.Unmarshal(line, &e); err != nil {
+		return err
+	}
+	structs = append(structs, e)
+	return coder.EncodeVarInt(int64(len(structs)-1), element)
 }
 
 func (f feed) stage(aggregation func(beam.Scope, beam.PCollection) error) (*stage, error) {

@@ -3,73 +3,96 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mullion/mullion/transforms/spec"
 	"github.com/mullion/mullion/transforms/windows"
 )
 
-// feature changes a workload's aggregation, and reports whether it applies to that workload.
+// feature is a change to a workload's job.
 type feature struct {
-	name  string
-	apply func(workload, *spec.Aggregation) bool
+	name    string
+	applies func(mainWorkload) bool
+	change  func(mainWorkload, *spec.Aggregation)
 }
 
-// measured adds a fifth measure. In its call, $x stands for the workload's value, $w for a weight and $s for text.
-func measured(call string) feature {
+func always(mainWorkload) bool { return true }
+
+func unlessSessions(w mainWorkload) bool { return !w.hasSessions() }
+
+func hasIntField(w mainWorkload) bool { return w.intField != "" }
+
+func addMeasure(job *spec.Aggregation, expr string) {
+	job.Measures = slices.Concat(job.Measures, []spec.Column{{Name: "extra", Expr: expr}})
+}
+
+// combiner adds a fifth measure. In its call, $x stands for the workload's value, $w for a weight and $s for text.
+func combiner(call string) feature {
 	name, _, _ := strings.Cut(call, "(")
-	return feature{name, func(w workload, a *spec.Aggregation) bool {
-		expr := strings.NewReplacer("$x", w.value, "$s", w.label, "$w", cmp.Or(w.whole, "humidity")).Replace(call)
-		a.Measures = append(a.Measures, spec.Column{Name: "extra", Expr: expr})
-		return true
+	return feature{name, always, func(w mainWorkload, job *spec.Aggregation) {
+		fields := strings.NewReplacer("$x", w.valueField, "$s", w.textField, "$w", cmp.Or(w.intField, "humidity"))
+		addMeasure(job, fields.Replace(call))
 	}}
-}
-
-func typedSum(kind string, field func(workload) string) feature {
-	return feature{kind + "-sum", func(w workload, a *spec.Aggregation) bool {
-		a.Fields = map[string]string{field(w): kind}
-		return field(w) != "" && measured("sum("+field(w)+")").apply(w, a)
-	}}
-}
-
-func always(name string, change func(workload, *spec.Aggregation)) feature {
-	return feature{name, func(w workload, a *spec.Aggregation) bool { change(w, a); return true }}
-}
-
-func unlessSessions(name string, change func(workload, *spec.Aggregation)) feature {
-	return feature{name, func(w workload, a *spec.Aggregation) bool { change(w, a); return w.gap == 0 }}
 }
 
 var allFeatures = []feature{
-	measured("count($s)"), measured("count_if($x > 50)"), measured("sum($x)"), measured("stddev($x)"), measured("variance($x)"),
-	measured("weighted_mean($x, $w)"), measured("first($x)"), measured("last($x)"), measured("min_by($s, $x)"), measured("max_by($s, $x)"),
-	measured("distinct($s)"), measured("approx_distinct($s)"), measured("quantile($x, 0.95)"), measured("median($x)"),
-	measured("top_k($s, 3)"), measured("duration()"), measured("rate()"),
-	typedSum("int", func(w workload) string { return w.whole }), typedSum("decimal", func(w workload) string { return w.value }),
-	always("where", func(w workload, a *spec.Aggregation) { a.Where = w.value + ` > 10 && ` + w.label + ` != "US"` }),
-	unlessSessions("offset", func(_ workload, a *spec.Aggregation) { a.Window.Offset = "7s" }),
-	unlessSessions("zone", func(_ workload, a *spec.Aggregation) { a.Window.Zone = "Europe/Berlin" }),
-	always("month", func(_ workload, a *spec.Aggregation) {
-		a.Window = windows.Window{Type: windows.TypeFixed, Size: "1mo", Zone: "Europe/Berlin"}
-	}),
-	unlessSessions("cumulative", func(w workload, a *spec.Aggregation) { a.Window = windows.Cumulative(12*w.every, w.every) }),
-	always("global", func(_ workload, a *spec.Aggregation) { a.Window = windows.Global() }),
-	{"max_length", func(w workload, a *spec.Aggregation) bool { a.Window.MaxLength = "1h"; return w.gap > 0 }},
-	unlessSessions("fill", func(_ workload, a *spec.Aggregation) { a.Fill = "zero" }),
-	always("having", func(_ workload, a *spec.Aggregation) { a.Having = "n > 1" }),
-	unlessSessions("top", func(_ workload, a *spec.Aggregation) { a.Top = spec.Top{N: 10, By: "n"} }),
+	combiner("count($s)"),
+	combiner("count_if($x > 50)"),
+	combiner("sum($x)"),
+	combiner("stddev($x)"),
+	combiner("variance($x)"),
+	combiner("weighted_mean($x, $w)"),
+	combiner("first($x)"),
+	combiner("last($x)"),
+	combiner("min_by($s, $x)"),
+	combiner("max_by($s, $x)"),
+	combiner("distinct($s)"),
+	combiner("approx_distinct($s)"),
+	combiner("quantile($x, 0.95)"),
+	combiner("median($x)"),
+	combiner("top_k($s, 3)"),
+	combiner("duration()"),
+	combiner("rate()"),
+	{"int-sum", hasIntField, func(w mainWorkload, job *spec.Aggregation) {
+		job.Fields = map[string]string{w.intField: "int"}
+		addMeasure(job, "sum("+w.intField+")")
+	}},
+	{"decimal-sum", always, func(w mainWorkload, job *spec.Aggregation) {
+		job.Fields = map[string]string{w.valueField: "decimal"}
+		addMeasure(job, "sum("+w.valueField+")")
+	}},
+	{"where", always, func(w mainWorkload, job *spec.Aggregation) {
+		job.Where = fmt.Sprintf(`%s > 10 && %s != "US"`, w.valueField, w.textField)
+	}},
+	{"offset", unlessSessions, func(_ mainWorkload, job *spec.Aggregation) { job.Window.Offset = "7s" }},
+	{"zone", unlessSessions, func(_ mainWorkload, job *spec.Aggregation) { job.Window.Zone = "Europe/Berlin" }},
+	{"month", always, func(_ mainWorkload, job *spec.Aggregation) {
+		job.Window = windows.Window{Type: windows.TypeFixed, Size: "1mo", Zone: "Europe/Berlin"}
+	}},
+	{"cumulative", unlessSessions, func(w mainWorkload, job *spec.Aggregation) {
+		job.Window = windows.Cumulative(12*w.step, w.step)
+	}},
+	{"global", always, func(_ mainWorkload, job *spec.Aggregation) { job.Window = windows.Global() }},
+	{"max_length", mainWorkload.hasSessions, func(_ mainWorkload, job *spec.Aggregation) {
+		job.Window.MaxLength = "1h"
+	}},
+	{"fill", unlessSessions, func(_ mainWorkload, job *spec.Aggregation) { job.Fill = "zero" }},
+	{"having", always, func(_ mainWorkload, job *spec.Aggregation) { job.Having = "n > 1" }},
+	{"top", unlessSessions, func(_ mainWorkload, job *spec.Aggregation) { job.Top = spec.Top{N: 10, By: "n"} }},
 }
 
 func features() error {
-	table(fmt.Sprintf("Time over that of the plain workload, which is run in turn with it: Prism, whole process, %s events, median of %d. "+
-		"A combiner is added to count, mean, min and max. Those that count or pick values read the page, site or venue.", count(*events), *runs),
-		"Feature", clicks.name, sensors.name, ticks.name, visits.name)
+	const caption = "Time over that of the plain workload, which is run in turn with it: " +
+		"Prism, whole process, %s events, median of %d. A combiner is added to count, mean, min and max. " +
+		"Those that count or pick values read the page, site or venue."
+	table(fmt.Sprintf(caption, count(*events), *runs), "Feature", clicks.name, sensors.name, ticks.name, visits.name)
 	for _, f := range allFeatures {
 		if !wanted(f.name) {
 			continue
 		}
 		cells := []string{f.name}
-		for _, w := range four {
+		for _, w := range mainWorkloads {
 			cell, err := f.cost(w)
 			if err != nil {
 				return fmt.Errorf("%s on %s: %w", f.name, w.name, err)
@@ -81,25 +104,34 @@ func features() error {
 	return nil
 }
 
-func (f feature) cost(w workload) (string, error) {
-	a := w.aggregation()
-	if !f.apply(w, &a) {
+func (f feature) cost(w mainWorkload) (string, error) {
+	if !f.applies(w) {
 		return "–", nil
 	}
-	input, err := w.path(*events)
+	input, err := w.input.path(w.events())
 	if err != nil {
 		return "", err
 	}
-	plain, changed := byMullion("plain", "prism", w.aggregation(), input), byMullion("changed", "prism", a, input)
-	m, err := race(plain, changed)
+	job := w.job
+	f.change(w, &job)
+	plain := byMullion("plain", *mullion, "prism", w.job, input)
+	changed := byMullion("changed", *mullion, "prism", job, input)
+	medians, err := race(plain, changed)
 	if err != nil {
 		return "", err
 	}
-	cell := times(m[changed.name].seconds, m[plain.name].seconds)
-	before, err1 := plain.lines()
-	after, err2 := changed.lines()
-	if 2*len(after) > 3*len(before) {
-		cell += " (" + times(float64(len(after)), float64(len(before))) + " the rows)"
+	before, err := readLines(plain.output)
+	if err != nil {
+		return "", err
 	}
-	return cell, cmp.Or(err1, err2)
+	after, err := readLines(changed.output)
+	if err != nil {
+		return "", err
+	}
+	cell := times(medians[changed.name].seconds, medians[plain.name].seconds)
+	growth := float64(len(after)) / float64(len(before))
+	if growth > 1.5 {
+		cell += " (" + figure(growth, "×") + " the rows)"
+	}
+	return cell, nil
 }

@@ -1,154 +1,136 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
-	"time"
 )
 
 func files() error {
-	withDuckDB := available("duckdb", duckdb, "-version")
-	withFlink := available("flink", python, "-c", "from pyflink.version import __version__; print(__version__)")
-	table(fmt.Sprintf("Whole process, median of %d. Flink's time is its job's, without start-up. A ratio is the peer's time over Mullion's on Prism. "+
-		"The rows of every contender were compared; only Mullion sorts them.", *runs),
-		"Workload", "Events", "Rows", "Prism", "Direct", "Peak RSS: Prism, direct", "DuckDB", "Its peak RSS", "Ratio", "Flink SQL", "Ratio")
-	product, factors := 1.0, 0
-	for i, w := range slices.Concat(four, variants) {
-		if !wanted(w.name) {
-			continue
-		}
-		n := min(*events, cmp.Or(w.most, *events))
-		m, rows, err := w.raceOnFile(n, withDuckDB, withFlink && i < len(four))
+	workloads := wantedWorkloads()
+	if len(workloads) == 0 {
+		return nil
+	}
+	installed := findPeers()
+	headings := []string{
+		"Workload", "Events", "Rows", "Prism", "Direct", "Peak RSS: Prism, direct",
+		"DuckDB", "Its peak RSS", "Ratio", "Flink SQL", "Ratio",
+	}
+	if *baseline != "" {
+		headings = append(headings, "Baseline", "Ratio")
+	}
+	const caption = "Whole process, median of %d. Flink's time is its job's, without start-up. " +
+		"A ratio is the other's time over Mullion's on Prism. " +
+		"The rows of every contender were compared, and those of Mullion byte for byte; only Mullion sorts them."
+	table(fmt.Sprintf(caption, *runs), headings...)
+
+	duckDBRatios := map[string]float64{}
+	for _, w := range workloads {
+		medians, rows, err := w.raceAndCheck(installed)
 		if err != nil {
 			return fmt.Errorf("%s: %w", w.name, err)
 		}
-		prism, direct, duck, flink := m["prism"], m["direct"], m["duckdb"], m["flink"]
-		row(w.name, count(n), count(rows), prism.time(), direct.time(), prism.memory()+", "+direct.memory(),
-			duck.time(), duck.memory(), times(duck.seconds, prism.seconds), flink.time(), times(flink.seconds, prism.seconds))
-		if withDuckDB && i < len(four) {
-			product, factors = product*duck.seconds/prism.seconds, factors+1
+		printFilesRow(w, rows, medians)
+		if installed.duckDB {
+			duckDBRatios[w.name] = medians["duckdb"].seconds / medians["prism"].seconds
 		}
 	}
-	if factors == len(four) {
-		fmt.Printf("\nGeometric mean over the first four: %s DuckDB's speed.\n", figure(math.Pow(product, 1/float64(factors)), "×"))
+
+	var four []workload
+	for _, w := range mainWorkloads {
+		four = append(four, w.workload)
 	}
-	if listed(*peers, "stock") && slices.ContainsFunc(four, func(w workload) bool { return wanted(w.name) }) {
-		return againstStock()
-	}
+	printRatios("main workloads", four, duckDBRatios)
+	printRatios("other shapes (without small)", shapes, duckDBRatios)
 	return nil
 }
 
-func (w workload) raceOnFile(n int, withDuckDB, withFlink bool) (medians map[string]sample, rows int, err error) {
-	input, err := w.path(n)
+// raceAndCheck returns each contender's median, and the number of rows on which they all agree.
+func (w workload) raceAndCheck(installed peerSet) (map[string]sample, int, error) {
+	input, err := w.prepare()
 	if err != nil {
 		return nil, 0, err
 	}
-	contenders := []contender{byMullion("prism", "prism", w.aggregation(), input), byMullion("direct", "direct", w.aggregation(), input)}
-	if withDuckDB {
-		contenders = append(contenders, byDuckDB("duckdb", w, input, duckSketches))
+	prism := byMullion("prism", *mullion, "prism", w.job, input)
+	sameBytes := []contender{byMullion("direct", *mullion, "direct", w.job, input)}
+	if *baseline != "" {
+		sameBytes = append(sameBytes, byMullion("baseline", *baseline, "prism", w.job, input))
 	}
-	if withFlink {
-		contenders = append(contenders, byFlink(w, n))
+	var sameRows []contender
+	if installed.duckDB {
+		sameRows = append(sameRows, byDuckDB("duckdb", w.duckDB, input))
 	}
-	if medians, err = race(contenders...); err != nil {
+	if installed.flink && w.flink != nil {
+		sameRows = append(sameRows, byFlink(w))
+	}
+	medians, err := race(slices.Concat([]contender{prism}, sameBytes, sameRows)...)
+	if err != nil {
 		return nil, 0, err
 	}
-	reference := contenders[0]
-	if w.sketches && withDuckDB {
-		reference = byDuckDB("exact", w, input, duckExact)
-		if _, err := reference.run(); err != nil {
+
+	for _, c := range sameBytes {
+		if err := checkBytes(c, prism); err != nil {
 			return nil, 0, err
 		}
 	}
-	want, err := reference.results()
-	for i := 0; i < len(contenders) && err == nil; i++ {
-		sketchError := 0.05
-		if contenders[i].name == "duckdb" { // Its approx_count_distinct is much coarser.
-			sketchError = 0.6
+	reference := prism
+	if installed.duckDB && w.exactDuckDB != "" {
+		reference = byDuckDB("exact", w.exactDuckDB, input)
+		if _, err := reference.run(); err != nil {
+			return nil, 0, err
 		}
-		err = contenders[i].agrees(want, sketchError)
+		sameRows = append(sameRows, prism)
 	}
-	return medians, len(want), err
+	want, err := w.readRows(reference)
+	if err != nil {
+		return nil, 0, err
+	}
+	for _, c := range sameRows {
+		if err := w.checkRows(c, want); err != nil {
+			return nil, 0, err
+		}
+	}
+	return medians, len(want), nil
 }
 
-func againstStock() error {
-	table("A stock Beam Go pipeline (textio, `encoding/json`, `WindowInto`, `CombinePerKey`) is too slow for the full inputs, "+
-		"so here both sides read fewer events over the same span. A ratio is stock's time over Mullion's on the same runner.",
-		"Workload, runner", "Events", "Mullion", "Its peak RSS", "Stock", "Its peak RSS", "Ratio")
-	for _, w := range four {
-		if !wanted(w.name) {
+func printFilesRow(w workload, rows int, medians map[string]sample) {
+	prism := medians["prism"]
+	direct := medians["direct"]
+	duckDB := medians["duckdb"]
+	flink := medians["flink"]
+	cells := []string{
+		w.name, count(w.events()), count(rows),
+		prism.time(), direct.time(), prism.memory() + ", " + direct.memory(),
+		duckDB.time(), duckDB.memory(), times(duckDB.seconds, prism.seconds),
+		flink.time(), times(flink.seconds, prism.seconds),
+	}
+	if *baseline != "" {
+		other := medians["baseline"]
+		cells = append(cells, other.time(), times(other.seconds, prism.seconds))
+	}
+	row(cells...)
+}
+
+// printRatios sums up those of a group's workloads that were measured.
+func printRatios(label string, group []workload, ratios map[string]float64) {
+	product := 1.0
+	measured := 0
+	lowest := ""
+	for _, w := range group {
+		ratio, found := ratios[w.name]
+		if !found {
 			continue
 		}
-		n := max(*events/w.stockShare, 1)
-		input, err := w.path(n)
-		if err != nil {
-			return err
-		}
-		for _, runner := range []string{"prism", "direct"} {
-			ours, stock := byMullion(runner, runner, w.aggregation(), input), byStock(runner, w, input)
-			m, err := race(ours, stock)
-			if err != nil {
-				return err
-			}
-			want, err := ours.results()
-			if err != nil {
-				return err
-			}
-			a, b, remark := m[ours.name], m[stock.name], ""
-			if err := stock.agrees(want, 0); err != nil && w.gap == 0 {
-				return fmt.Errorf("%s: %w", w.name, err)
-			} else if err != nil { // Beam's sessions merge across keys on the direct runner, and fragment on Prism.
-				remark = " (wrong rows)"
-			}
-			row(w.name+", "+runner, count(n), a.time(), a.memory(), b.time()+remark, b.memory(), times(b.seconds, a.seconds))
+		product *= ratio
+		measured++
+		if lowest == "" || ratio < ratios[lowest] {
+			lowest = w.name
 		}
 	}
-	return nil
-}
-
-func scaling() error {
-	table(fmt.Sprintf("Prism, whole process, median of %d. Each pair of rows has the same keys and span; ratios are to the first of the pair.", *runs),
-		"Job", "Events", "Rows", "Time", "Ratio", "Peak RSS", "Ratio")
-	overlap := func(n time.Duration) workload {
-		return ticks.with(fmt.Sprintf("ticks, overlap %d", n), func(w *workload) { w.size = n * w.every })
+	if measured == 0 {
+		return
 	}
-	if wanted("overlap") {
-		if err := pair([2]workload{overlap(1), overlap(120)}, [2]int{*events, *events}); err != nil {
-			return err
-		}
-	}
-	for _, w := range four {
-		if wanted(w.name) {
-			if err := pair([2]workload{w, w}, [2]int{max(*events/10, 1), *events}); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func pair(workloads [2]workload, n [2]int) error {
-	var contenders []contender
-	for i, w := range workloads {
-		input, err := w.path(n[i])
-		if err != nil {
-			return err
-		}
-		contenders = append(contenders, byMullion(fmt.Sprint("job-", i), "prism", w.aggregation(), input))
-	}
-	m, err := race(contenders...)
-	if err != nil {
-		return err
-	}
-	for i, c := range contenders {
-		lines, err := c.lines()
-		if err != nil {
-			return err
-		}
-		s, base := m[c.name], m[contenders[0].name]
-		row(workloads[i].name, count(n[i]), count(len(lines)), s.time(), times(s.seconds, base.seconds), s.memory(), times(s.peak, base.peak))
-	}
-	return nil
+	mean := math.Pow(product, 1/float64(measured))
+	fmt.Printf("\nAgainst DuckDB, over %d of the %d %s: geometric mean %s, lowest %s (%s).\n",
+		measured, len(group), label, figure(mean, "×"), figure(ratios[lowest], "×"), lowest)
 }

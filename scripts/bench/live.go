@@ -30,48 +30,62 @@ type liveJob struct {
 	name, window, state string
 }
 
-// runLive starts the jobs, calls use, and stops them. Rows go to the writer that stdout gives for a job, or without it to BigQuery.
+// runLive starts the jobs, calls use, and stops them.
+// Rows go to the writer that stdout gives for a job, or without it to BigQuery.
 func runLive(step time.Duration, stdout func(name string) io.Writer, use func(*live) error) (err error) {
-	var l live
-	if l.services, err = startServices(); err != nil {
+	services, err := startServices()
+	if err != nil {
 		return err
 	}
-	defer l.services.Close()
+	defer services.Close()
+	l := &live{services: services}
 	defer func() {
 		for _, job := range l.jobs {
 			err = errors.Join(err, job.stop(), noRejects(job.name))
 		}
 	}()
-	for _, w := range threeKinds(step) {
-		a, output := w.aggregation(), "-"
-		if a.Wait = windows.Of(liveWait); stdout == nil {
-			output = bigQueryTable(w.name)
-		}
-		command, state, err := streamJob(w.name, a, output)
-		if err != nil {
-			return err
-		} else if stdout != nil {
-			command.Stdout = stdout(w.name)
-		}
-		p, err := subscribe(l.services, w.name, command, func() error { return nil })
-		if err != nil {
+	for _, job := range wantedStreamJobs(step) {
+		if err := l.start(job, stdout); err != nil {
 			return err
 		}
-		l.jobs = append(l.jobs, liveJob{p, w.name, a.Window.String(), state})
 	}
 	if len(l.jobs) == 0 {
 		return nil
 	}
-	return use(&l)
+	return use(l)
 }
 
-// publish sends events of the present moment for a while. About 100 keys are in use at a time, each for about 10 events.
+func (l *live) start(job streamJob, stdout func(name string) io.Writer) error {
+	job.Wait = windows.Of(liveWait)
+	output := bigQueryTable(job.name)
+	if stdout != nil {
+		output = "-"
+	}
+	command, state, err := job.command(output)
+	if err != nil {
+		return err
+	}
+	if stdout != nil {
+		command.Stdout = stdout(job.name)
+	}
+	p, err := subscribe(l.services, job.name, command, nil)
+	if err != nil {
+		return err
+	}
+	l.jobs = append(l.jobs, liveJob{process: p, name: job.name, window: job.Window.String(), state: state})
+	return nil
+}
+
+// publish sends events of the present moment for a while.
+// About 100 keys are in use at a time, each for about 10 events.
 func (l *live) publish(length time.Duration) error {
 	began, before := time.Now(), l.sent
 	for now := range time.Tick(10 * time.Millisecond) {
 		var messages []record.Message
 		for ; l.sent-before < int(now.Sub(began).Seconds()*float64(*rate)); l.sent++ {
-			data := fmt.Appendf(nil, viewLine, time.Now().UTC().Format(stamp), l.sent/10+rand.IntN(100), rand.IntN(5000), "US", rand.IntN(90_000), true)
+			at := time.Now().UTC().Format(utcMillis)
+			user := l.sent/10 + rand.IntN(100)
+			data := fmt.Appendf(nil, pageViewLine, at, user, rand.IntN(5000), "US", rand.IntN(90_000), true)
 			messages = append(messages, record.Message{Data: data})
 		}
 		if err := l.services.Publish(topic, messages); err != nil || now.Sub(began) >= length {
@@ -106,15 +120,16 @@ func soak() error {
 		for _, job := range l.jobs {
 			headings = append(headings, job.window)
 		}
-		table(fmt.Sprintf("Resident memory and size of the state folder, for jobs that run at once. Each reads %s events a second, "+
-			"with a new key for every 10, waits %s, and writes to a BigQuery stand-in.", count(*rate), liveWait), headings...)
+		const caption = "Resident memory and size of the state folder, for jobs that run at once. " +
+			"Each reads %s events a second, with a new key for every 10, waits %s, and writes to a BigQuery stand-in."
+		table(fmt.Sprintf(caption, count(*rate), liveWait), headings...)
 		for i := range time.Duration(samples) {
 			if err := l.publish(length / samples); err != nil {
 				return err
 			}
 			cells := []string{(length * (i + 1) / samples).String(), count(l.sent), count(int(l.services.Appended()))}
 			for _, job := range l.jobs {
-				cells = append(cells, figure(float64(job.memory().VmRSS)/1e6, " MB")+", "+figure(folderBytes(job.state)/1e6, " MB"))
+				cells = append(cells, megabytes(float64(job.memory().VmRSS))+", "+megabytes(folderBytes(job.state)))
 			}
 			row(cells...)
 		}
@@ -142,7 +157,8 @@ func (l *live) idle(length time.Duration) (err error) {
 	return nil
 }
 
-// arrivals is a job's standard output. It notes how long after closing each row came, for windows that end in [from, until).
+// arrivals is a job's standard output.
+// It notes how long after closing each row came, for windows that end in [from, until).
 type arrivals struct {
 	from, until time.Time
 	unread      []byte
@@ -163,7 +179,8 @@ func (a *arrivals) Write(data []byte) (int, error) {
 		if err := json.Unmarshal(line, &r); err != nil {
 			return 0, err
 		}
-		if a.unread = rest; !r.End.Before(a.from) && r.End.Before(a.until) {
+		a.unread = rest
+		if !r.End.Before(a.from) && r.End.Before(a.until) {
 			a.millis = append(a.millis, now.Sub(r.End.Add(liveWait)).Seconds()*1000)
 		}
 	}
@@ -185,8 +202,9 @@ func latency() error {
 	if err != nil {
 		return err
 	}
-	table(fmt.Sprintf("From a window's end plus `wait` until its row is read from the job's standard output, over %d steps of %s after %s of warm-up. "+
-		"The jobs run at once, each on %s events a second.", *closes, step, warmUp, count(*rate)), "Window", "Rows", "p50", "p99", "Longest")
+	const caption = "From a window's end plus `wait` until its row is read from the job's standard output, " +
+		"over %d steps of %s after %s of warm-up. The jobs run at once, each on %s events a second."
+	table(fmt.Sprintf(caption, *closes, step, warmUp, count(*rate)), "Window", "Rows", "p50", "p99", "Longest")
 	for _, job := range jobs {
 		millis := outputs[job.name].millis
 		if len(millis) == 0 {

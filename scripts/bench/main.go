@@ -16,27 +16,33 @@ import (
 
 const usage = `usage: go run ./scripts/bench [COMMAND] [FLAGS]
 
-  files     files of many shapes, beside DuckDB, Flink SQL and a stock Beam pipeline (the default)
+  files     files of many shapes, beside DuckDB and Flink SQL
+  stream    Pub/Sub to BigQuery on stand-ins, beside a bare client
+  stock     the main workloads, beside a stock Beam pipeline
   scaling   more overlap, and more events
   features  each combiner and kind of window, against the plain workloads
-  stream    Pub/Sub to BigQuery on stand-ins, beside a bare client
   state     millions of open sessions, and an hour of closed windows
   soak      memory and state over a long run, then idle CPU
   latency   the delay from a window's closing to its row
   elements  CPU and shuffled bytes for each event on Dataflow's path, beside a stock pipeline
+  prepare   write the inputs of files, and measure nothing
 
+With no command, it runs files and then stream.
+Both files and prepare leave jobs/NAME.yaml and jobs/NAME.sql in -dir, to be run alone.
 DuckDB is $DUCKDB or duckdb. Flink is the pyflink of $FLINK_PYTHON or python3.
 `
 
 var (
 	// Beam takes the program's own flags for itself.
-	flags   = flag.NewFlagSet("bench", flag.ExitOnError)
-	mullion = flags.String("mullion", "bin/mullion", "the binary to measure")
-	dir     = flags.String("dir", filepath.Join(cacheDir(), "mullion-bench"), "a folder on disk for journals and generated inputs, about 7 GB at the default size")
-	events  = flags.Int("events", 0, "events in an input (default 5,000,000; stream 2,000,000; state 1,000,000; elements 50,000)")
+	flags    = flag.NewFlagSet("bench", flag.ExitOnError)
+	mullion  = flags.String("mullion", "bin/mullion", "the binary to measure")
+	baseline = flags.String("baseline", "", "files: another mullion `binary`, which must write the same bytes")
+	dir      = flags.String("dir", defaultDir(), "a folder on disk for state and inputs, 11 GB at the default size")
+	events   = flags.Int("events", 0,
+		"events in a full input (default 5,000,000; stream 2,000,000; state 1,000,000; elements 50,000)")
 	runs    = flags.Int("runs", 3, "runs of each measurement, of which the median is shown")
 	only    = flags.String("only", "", "measure only the rows with these `names`, separated by commas")
-	peers   = flags.String("peers", "duckdb,flink,stock", "files: the peers to run")
+	peers   = flags.String("peers", "duckdb,flink", "files: the peers to run")
 	minutes = flags.Float64("minutes", 15, "soak: how long to publish")
 	rate    = flags.Int("rate", 3000, "soak and latency: events a second")
 	closes  = flags.Int("windows", 300, "latency: how many windows to time")
@@ -48,19 +54,28 @@ var (
 // fullSize is the number of events on which the speed targets are set.
 const fullSize = 5_000_000
 
-var commands = map[string]struct {
-	run    func() error
-	events int
-}{
-	"files": {files, fullSize}, "scaling": {scaling, fullSize}, "features": {features, fullSize},
-	"stream": {stream, 2_000_000}, "state": {largeState, 1_000_000},
-	"soak": {run: soak}, "latency": {run: latency}, "elements": {elements, 50_000},
+type benchmark struct {
+	run           func() error
+	defaultEvents int
 }
 
-// cacheDir avoids the temporary folder, which may be in memory, where a journal's syncs would cost nothing.
-func cacheDir() string {
+var benchmarks = map[string]benchmark{
+	"files":    {files, fullSize},
+	"stream":   {stream, 2_000_000},
+	"stock":    {stock, fullSize},
+	"scaling":  {scaling, fullSize},
+	"features": {features, fullSize},
+	"state":    {largeState, 1_000_000},
+	"soak":     {run: soak},
+	"latency":  {run: latency},
+	"elements": {elements, 50_000},
+	"prepare":  {prepare, fullSize},
+}
+
+// defaultDir avoids the temporary folder, which may be in memory, where a journal's syncs would cost nothing.
+func defaultDir() string {
 	cache, _ := os.UserCacheDir() // Empty if there is none.
-	return cmp.Or(cache, os.TempDir())
+	return filepath.Join(cmp.Or(cache, os.TempDir()), "mullion-bench")
 }
 
 func main() {
@@ -71,60 +86,72 @@ func main() {
 	}
 }
 
-func dispatch(args []string) (err error) {
+func dispatch(args []string) error {
 	// Nothing here needs credentials, so no client may look for a metadata server.
 	if err := os.Setenv("GCE_METADATA_HOST", "127.0.0.1:1"); err != nil {
 		return err
 	}
-	name := "files"
+	names := []string{"files", "stream"}
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
-		name, args = args[0], args[1:]
+		names = args[:1]
+		args = args[1:]
 	}
 	switch { // The peers that are this program in a process of their own.
-	case name == "run-stock" && len(args) == 4:
+	case names[0] == "run-stock" && len(args) == 4:
 		return runStock(args[0], args[1], args[2], args[3])
-	case name == "run-bare":
+	case names[0] == "run-bare":
 		return pullAndAck()
 	}
-	flags.Usage = func() { log.Print(usage, "\n"); flags.PrintDefaults() }
+
+	flags.Usage = func() {
+		log.Print(usage, "\n")
+		flags.PrintDefaults()
+	}
 	_ = flags.Parse(args) // It exits on a mistake.
-	command, ok := commands[name]
-	if !ok || flags.NArg() > 0 || *events < 0 || *minutes <= 0 || min(*runs, *rate, *closes) < 1 {
+	_, known := benchmarks[names[0]]
+	if !known || flags.NArg() > 0 || *events < 0 || *minutes <= 0 || min(*runs, *rate, *closes) < 1 {
 		flags.Usage()
 		os.Exit(2)
 	}
-	if *events == 0 {
-		*events = command.events
-	}
-	if *dir, err = filepath.Abs(*dir); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(*dir, 0o750); err != nil {
-		return err
-	}
-	if scratch, err = os.MkdirTemp(*dir, "run-"); err != nil {
+	if err := makeScratch(); err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }() // What is left is in a cache.
-	fmt.Printf("`bench %s` on %s/%s, %d cores.\n", strings.Join(append([]string{name}, args...), " "), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0))
-	if err = command.run(); err == nil && rowsPrinted == 0 {
-		err = fmt.Errorf("-only %s names no row of %s", *only, name)
+	return runBenchmarks(names, args)
+}
+
+func makeScratch() error {
+	absolute, err := filepath.Abs(*dir)
+	if err != nil {
+		return err
 	}
+	*dir = absolute
+	if err := os.MkdirAll(*dir, 0o750); err != nil {
+		return err
+	}
+	scratch, err = os.MkdirTemp(*dir, "run-")
 	return err
+}
+
+func runBenchmarks(names, args []string) error {
+	givenEvents := *events
+	for i, name := range names {
+		if i > 0 {
+			fmt.Println()
+		}
+		commandLine := strings.Join(append([]string{name}, args...), " ")
+		fmt.Printf("`bench %s` on %s/%s, %d cores.\n", commandLine, runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0))
+		*events = cmp.Or(givenEvents, benchmarks[name].defaultEvents)
+		if err := benchmarks[name].run(); err != nil {
+			return err
+		}
+	}
+	if rowsPrinted == 0 {
+		return fmt.Errorf("-only %s names no row of %s", *only, strings.Join(names, " or "))
+	}
+	return nil
 }
 
 func listed(list, name string) bool { return slices.Contains(strings.Split(list, ","), name) }
 
 func wanted(name string) bool { return *only == "" || listed(*only, name) }
-
-var rowsPrinted int
-
-// table prints a caption and headings. Its rows follow as they are measured.
-func table(caption string, headings ...string) {
-	fmt.Printf("\n%s\n\n| %s |\n|---|%s\n", caption, strings.Join(headings, " | "), strings.Repeat("--:|", len(headings)-1))
-}
-
-func row(cells ...string) {
-	rowsPrinted++
-	fmt.Printf("| %s |\n", strings.Join(cells, " | "))
-}

@@ -5,11 +5,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
-	"strconv"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/prometheus/procfs"
 )
 
@@ -41,7 +38,8 @@ func start(command *exec.Cmd) (*process, error) {
 		for {
 			select {
 			case err := <-ended:
-				if p.seconds = time.Since(p.started).Seconds(); err != nil {
+				p.seconds = time.Since(p.started).Seconds()
+				if err != nil {
 					p.err = fmt.Errorf("%s: %w\n%s", p.Path, err, &p.said)
 				}
 				return
@@ -86,59 +84,3 @@ func timed(command *exec.Cmd) (sample, error) {
 	<-p.done
 	return p.sample, p.err
 }
-
-// contender is one way to compute some rows, which it leaves in the files that the pattern output matches.
-type contender struct {
-	name, output string
-	run          func() (sample, error)
-}
-
-// race runs the contenders in turn, several times over, so that a slow spell hits them all. It returns their medians.
-func race(contenders ...contender) (map[string]sample, error) {
-	seconds, peaks := map[string][]float64{}, map[string][]float64{}
-	for range *runs {
-		for _, c := range contenders {
-			s, err := c.run()
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", c.name, err)
-			}
-			seconds[c.name], peaks[c.name] = append(seconds[c.name], s.seconds), append(peaks[c.name], s.peak)
-		}
-	}
-	medians := map[string]sample{}
-	for name := range seconds {
-		medians[name] = sample{quantile(seconds[name], 0.5), quantile(peaks[name], 0.5)}
-	}
-	return medians, nil
-}
-
-func quantile(values []float64, q float64) float64 {
-	slices.Sort(values)
-	return values[min(int(q*float64(len(values))), len(values)-1)]
-}
-
-// figure shows three digits or so, and a dash for what was not measured.
-func figure(x float64, unit string) string {
-	places := 0
-	switch {
-	case x == 0:
-		return "–"
-	case x < 0.1:
-		places = 3
-	case x < 10:
-		places = 2
-	case x < 100:
-		places = 1
-	case x >= 1000:
-		return count(int(x)) + unit
-	}
-	return strconv.FormatFloat(x, 'f', places, 64) + unit
-}
-
-func count(n int) string { return humanize.Comma(int64(n)) }
-
-func times(a, b float64) string { return figure(a/b, "×") }
-
-func (s sample) time() string { return figure(s.seconds, " s") }
-
-func (s sample) memory() string { return figure(s.peak/1e6, " MB") }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mullion/mullion/internal/fake/emulate"
 	"github.com/mullion/mullion/transforms/record"
+	"github.com/mullion/mullion/transforms/windows"
 )
 
 // largeJob is a stream with much state, which can be stopped and started again.
@@ -19,25 +20,23 @@ type largeJob struct {
 	name, state string
 }
 
-// withLargeJob runs a workload into the BigQuery stand-in under GOMEMLIMIT=1GiB, and calls use.
-func withLargeJob(w workload, use func(*largeJob) error) (err error) {
-	j := &largeJob{name: w.name}
+// withLargeJob runs a job into the BigQuery stand-in under GOMEMLIMIT=1GiB, and calls use.
+func withLargeJob(job streamJob, use func(*largeJob) error) (err error) {
+	j := &largeJob{name: job.name}
 	j.services, err = startServices()
 	if err != nil {
 		return err
 	}
 	defer j.services.Close()
-	w.key, w.value = clicks.key, clicks.value
-	a := w.aggregation()
-	a.Wait = "10s"
-	command, state, err := streamJob(w.name, a, bigQueryTable(w.name))
+	job.Wait = "10s"
+	command, state, err := job.command(bigQueryTable(job.name))
 	if err != nil {
 		return err
 	}
 	j.state = state
 	if err := errors.Join(
 		os.Setenv("GOMEMLIMIT", "1GiB"),
-		j.services.CreateSubscription(subscription(w.name), topic, 0),
+		j.services.CreateSubscription(subscription(job.name), topic, 0),
 	); err != nil {
 		return err
 	}
@@ -45,7 +44,7 @@ func withLargeJob(w workload, use func(*largeJob) error) (err error) {
 		return err
 	}
 	err = use(j)
-	return errors.Join(err, j.stop(), noRejects(w.name), os.RemoveAll(state))
+	return errors.Join(err, j.stop(), noRejects(job.name), os.RemoveAll(state))
 }
 
 func (j *largeJob) start(command *exec.Cmd) (err error) {
@@ -60,8 +59,8 @@ func (j *largeJob) send(first, after int, eventTime func() time.Time) error {
 	for ; first < after; first += atOnce {
 		var messages []record.Message
 		for key := first; key < min(first+atOnce, after); key++ {
-			at := eventTime().UTC().Format(stamp)
-			data := fmt.Appendf(nil, viewLine, at, key, rand.IntN(5000), "US", rand.IntN(90_000), true)
+			at := eventTime().UTC().Format(utcMillis)
+			data := fmt.Appendf(nil, pageViewLine, at, key, rand.IntN(5000), "US", rand.IntN(90_000), true)
 			messages = append(messages, record.Message{Data: data})
 		}
 		if err := j.services.Publish(topic, messages); err != nil {
@@ -86,38 +85,27 @@ func (j *largeJob) until(holds func() bool) error {
 }
 
 func largeState() error {
-	table(
-		"Sessions of 30m whose last events are spread over half an hour, so that they keep closing. The job then reads 10 events "+
-			"a second for a minute. The start lasts until it has acked a new message. All with GOMEMLIMIT=1GiB.",
-		"Open sessions",
-		"Closing a second",
-		"Share of one core",
-		"RSS",
-		"Peak RSS, loading too",
-		"State folder",
-		"Stop",
-		"Start",
-	)
+	const caption = "Sessions of 30m whose last events are spread over half an hour, so that they keep closing. " +
+		"The job then reads 10 events a second for a minute. The start lasts until it has acked a new message. " +
+		"All with GOMEMLIMIT=1GiB."
+	table(caption,
+		"Open sessions", "Closing a second", "Share of one core", "RSS", "Peak RSS, loading too",
+		"State folder", "Stop", "Start")
 	for _, sessions := range []int{*events, 10 * *events} {
-		w := workload{name: fmt.Sprint("sessions", sessions), gap: 30 * time.Minute}
-		if !wanted(w.name) {
+		job := newStreamJob(fmt.Sprint("sessions", sessions), windows.Sessions(30*time.Minute))
+		if !wanted(job.name) {
 			continue
 		}
-		if err := withLargeJob(w, func(j *largeJob) error { return j.openSessions(sessions) }); err != nil {
+		if err := withLargeJob(job, func(j *largeJob) error { return j.openSessions(sessions) }); err != nil {
 			return err
 		}
 	}
 	if !wanted("closed") {
 		return nil
 	}
-	table(
-		fmt.Sprintf("Fixed 1m windows with %s keys each, replayed in order, with the default late of 1h.", count(*events)),
-		"Closed windows",
-		"RSS",
-		"Peak RSS",
-		"State folder",
-	)
-	return withLargeJob(workload{name: "closed", size: time.Minute, every: time.Minute}, (*largeJob).closedWindows)
+	const closedCaption = "Fixed 1m windows with %s keys each, replayed in order, with the default late of 1h."
+	table(fmt.Sprintf(closedCaption, count(*events)), "Closed windows", "RSS", "Peak RSS", "State folder")
+	return withLargeJob(newStreamJob("closed", windows.Fixed(time.Minute)), (*largeJob).closedWindows)
 }
 
 func (j *largeJob) openSessions(sessions int) error {
@@ -163,13 +151,11 @@ func (j *largeJob) openSessions(sessions int) error {
 	return nil
 }
 
-func megabytes(bytes float64) string { return figure(bytes/1e6, " MB") }
-
 // trickle publishes 10 events a second, each for one of some keys.
 func (j *largeJob) trickle(keys int, length time.Duration) error {
 	end := time.Now().Add(length)
 	for now := range time.Tick(100 * time.Millisecond) {
-		data := fmt.Appendf(nil, viewLine, now.UTC().Format(stamp), rand.IntN(keys), 1, "US", 1, true)
+		data := fmt.Appendf(nil, pageViewLine, now.UTC().Format(utcMillis), rand.IntN(keys), 1, "US", 1, true)
 		if err := j.services.Publish(topic, []record.Message{{Data: data}}); err != nil || now.After(end) {
 			return err
 		}

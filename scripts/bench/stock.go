@@ -1,106 +1,60 @@
 package main
 
 import (
-	"context"
-	"encoding/json"
 	"fmt"
-	"reflect"
-	"slices"
-	"time"
-
-	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/mtime"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
-	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/io/filesystem/local"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/io/textio"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
-	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/x/beamx" // The runners.
+	"os"
+	"os/exec"
 )
 
-func init() {
-	beam.RegisterType(reflect.TypeFor[event]())
-	register.Function1x3(keyEvent)
-	register.Function1x4(parseMessage)
-	register.Function1x4(parseLine)
-	register.Function3x2(formatRow)
-	register.Combiner2[stats, float64](&statsFn{})
-}
-
-// event fits each of the four workloads, which fill one of its keys and one of its values.
-type event struct {
-	TS     time.Time `json:"ts"`
-	User   string    `json:"user"`
-	Sensor string    `json:"sensor"`
-	Symbol string    `json:"symbol"`
-	Bytes  float64   `json:"bytes"`
-	Temp   float64   `json:"temp"`
-	Price  float64   `json:"price"`
-}
-
-func keyEvent(e event) (beam.EventTime, string, float64) {
-	return mtime.FromTime(e.TS), e.User + e.Sensor + e.Symbol, e.Bytes + e.Temp + e.Price
-}
-
-func parseMessage(data []byte) (beam.EventTime, string, float64, error) {
-	var e event
-	err := json.Unmarshal(data, &e)
-	at, key, value := keyEvent(e)
-	return at, key, value, err
-}
-
-func parseLine(line string) (beam.EventTime, string, float64, error) {
-	return parseMessage([]byte(line))
-}
-
-type stats struct {
-	N           int64
-	Sum, Lo, Hi float64
-}
-
-type statsFn struct{}
-
-func (fn *statsFn) AddInput(s stats, x float64) stats {
-	return fn.MergeAccumulators(s, stats{1, x, x, x})
-}
-
-func (*statsFn) MergeAccumulators(a, b stats) stats {
-	if a.N == 0 {
-		return b
-	} else if b.N == 0 {
-		return a
+func stock() error {
+	const caption = "A stock Beam Go pipeline (textio, `encoding/json`, `WindowInto`, `CombinePerKey`) " +
+		"is too slow for the full inputs, so here both sides read fewer events over the same span. " +
+		"A ratio is stock's time over Mullion's on the same runner."
+	table(caption, "Workload, runner", "Events", "Mullion", "Its peak RSS", "Stock", "Its peak RSS", "Ratio")
+	for _, w := range mainWorkloads {
+		if !wanted(w.name) {
+			continue
+		}
+		w.percent = w.stockPercent
+		for _, runner := range []string{"prism", "direct"} {
+			if err := w.raceStock(runner); err != nil {
+				return fmt.Errorf("%s: %w", w.name, err)
+			}
+		}
 	}
-	return stats{a.N + b.N, a.Sum + b.Sum, min(a.Lo, b.Lo), max(a.Hi, b.Hi)}
+	return nil
 }
 
-func formatRow(w beam.Window, key string, s stats) (string, error) {
-	bounds := w.(window.IntervalWindow)
-	line, err := json.Marshal(result{
-		Start: bounds.Start.ToTime().UTC().Format(stamp), End: bounds.End.ToTime().UTC().Format(stamp),
-		K: key, N: float64(s.N), Mean: s.Sum / float64(s.N), Lo: s.Lo, Hi: s.Hi,
+func (w mainWorkload) raceStock(runner string) error {
+	input, err := w.input.path(w.events())
+	if err != nil {
+		return err
+	}
+	ours := byMullion("mullion", *mullion, runner, w.job, input)
+	theirs := byProgram("stock", func(output string) *exec.Cmd {
+		command := itself("run-stock", runner, w.name, input, output)
+		command.Env = append(os.Environ(), "TMPDIR="+scratch) // Beam leaves files there.
+		return command
 	})
-	return string(line), err
-}
-
-// stockCombine is the aggregation as Beam's programming guide would have it written.
-func (w workload) stockCombine(s beam.Scope, keyed beam.PCollection) beam.PCollection {
-	fn := window.NewSlidingWindows(w.every, w.size)
-	if w.gap > 0 {
-		fn = window.NewSessions(w.gap)
-	} else if w.size == w.every {
-		fn = window.NewFixedWindows(w.size)
+	medians, err := race(ours, theirs)
+	if err != nil {
+		return err
 	}
-	return beam.CombinePerKey(s, &statsFn{}, beam.WindowInto(s, fn, keyed))
-}
-
-func runStock(runner, name, input, output string) error {
-	i := slices.IndexFunc(four, func(w workload) bool { return w.name == name })
-	if i < 0 {
-		return fmt.Errorf("no stock pipeline for %s", name)
+	want, err := w.readRows(ours)
+	if err != nil {
+		return err
 	}
-	beam.Init()
-	p, s := beam.NewPipelineWithRoot()
-	rows := beam.ParDo(s, formatRow, four[i].stockCombine(s, beam.ParDo(s, parseLine, textio.Read(s, input))))
-	textio.Write(s, output, beam.WindowInto(s, window.NewGlobalWindows(), rows))
-	_, err := beam.Run(context.Background(), runner, p)
-	return err
+	remark := ""
+	if err := w.checkRows(theirs, want); err != nil {
+		if !w.hasSessions() {
+			return err
+		}
+		// Beam's sessions merge across keys on the direct runner, and fragment on Prism.
+		remark = " (wrong rows)"
+	}
+	a := medians[ours.name]
+	b := medians[theirs.name]
+	row(w.name+", "+runner, count(w.events()),
+		a.time(), a.memory(), b.time()+remark, b.memory(), times(b.seconds, a.seconds))
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"time"
 
 	pubsub "cloud.google.com/go/pubsub/v2/apiv1"
@@ -16,6 +17,7 @@ import (
 	"github.com/mullion/mullion/internal/gcp"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/spec"
+	"github.com/mullion/mullion/transforms/windows"
 )
 
 const topic = "projects/bench/topics/events"
@@ -24,104 +26,135 @@ func subscription(name string) string { return "projects/bench/subscriptions/" +
 
 func bigQueryTable(name string) string { return "bq://bench.results." + name }
 
-// threeKinds returns the wanted ones of a fixed, a sliding and a session workload.
-func threeKinds(step time.Duration) (kinds []workload) {
-	for _, w := range []workload{{name: "fixed", size: step, every: step}, {name: "sliding", size: 3 * step, every: step}, {name: "session", gap: step}} {
-		if w.key, w.value = clicks.key, clicks.value; wanted(w.name) {
-			kinds = append(kinds, w)
-		}
+// streamJob is a summary of page views, which it reads from the subscription of its name.
+type streamJob struct {
+	spec.Aggregation
+	name string
+}
+
+func newStreamJob(name string, window windows.Window) streamJob {
+	return streamJob{Aggregation: summaryJob(window, "user", "bytes"), name: name}
+}
+
+// wantedStreamJobs returns those of a fixed, a sliding and a session job that -only lets through.
+func wantedStreamJobs(step time.Duration) []streamJob {
+	jobs := []streamJob{
+		newStreamJob("fixed", windows.Fixed(step)),
+		newStreamJob("sliding", windows.Sliding(3*step, step)),
+		newStreamJob("session", windows.Sessions(step)),
 	}
-	return kinds
+	return slices.DeleteFunc(jobs, func(job streamJob) bool { return !wanted(job.name) })
+}
+
+// command returns a command that runs the job, and its new state folder.
+func (job streamJob) command(output string) (*exec.Cmd, string, error) {
+	path, err := writeJob(job.name, job.Aggregation, subscription(job.name), output)
+	if err != nil {
+		return nil, "", err
+	}
+	state, err := os.MkdirTemp(scratch, "state-")
+	if err != nil {
+		return nil, "", err
+	}
+	return exec.Command(*mullion, "run", path, "--state", state), state, nil
 }
 
 func startServices() (*emulate.Services, error) {
 	return emulate.Start(emulate.Options{Lean: true, Discard: true})
 }
 
-// streamJob returns a command that runs a job on the subscription of its name, and the job's new state folder.
-func streamJob(name string, a spec.Aggregation, output string, args ...string) (command *exec.Cmd, state string, err error) {
-	job, err := writeJob(name, a, subscription(name), output)
-	if err != nil {
-		return nil, "", err
-	}
-	state, err = os.MkdirTemp(scratch, "state-")
-	return exec.Command(*mullion, append([]string{"run", job, "--state", state}, args...)...), state, err
-}
-
-// subscribe makes a subscription, and starts its reader once fill has returned.
-func subscribe(services *emulate.Services, name string, reader *exec.Cmd, fill func() error) (*process, error) {
-	if err := errors.Join(services.CreateSubscription(subscription(name), topic, 0), fill()); err != nil {
+// subscribe makes a subscription, publishes any backlog, and then starts the reader.
+func subscribe(services *emulate.Services, name string, reader *exec.Cmd, backlog []record.Message) (*process, error) {
+	if err := services.CreateSubscription(subscription(name), topic, 0); err != nil {
 		return nil, err
+	}
+	if len(backlog) > 0 {
+		if err := services.Publish(topic, backlog); err != nil {
+			return nil, err
+		}
 	}
 	reader.Env = append(os.Environ(), services.Env()...)
 	return start(reader)
 }
 
+// untilIdle is the silence that ends a job once it has read the backlog.
+const untilIdle = "1s"
+
 func stream() error {
-	const idle = "1s"
-	shape := views("", viewLine, uniform(100_000))
-	shape.span = 2 * time.Minute
-	var backlog []record.Message
-	for _, line := range shape.lines(*events) {
-		backlog = append(backlog, record.Message{Data: fmt.Appendf(nil, `{"id":"e%d",%s`, len(backlog), line[1:])})
+	jobs := wantedStreamJobs(time.Minute)
+	if wanted("dedupe") {
+		job := newStreamJob("dedupe", windows.Fixed(time.Minute))
+		job.Dedupe.Field = "id"
+		jobs = append(jobs, job)
 	}
+	if len(jobs) == 0 {
+		return nil
+	}
+	backlog := newBacklog(*events)
 	contenders := []contender{{name: "bare", run: func() (sample, error) {
 		d, err := drain("bare", itself("run-bare"), backlog)
-		return sample{d.acked, d.peak}, err
+		return sample{seconds: d.acked, peak: d.peak}, err
 	}}}
-	kinds, wholeRuns, rows := threeKinds(time.Minute), map[string][]float64{}, map[string]int{}
-	jobs := map[string]spec.Aggregation{}
-	if wanted("dedupe") {
-		kinds = append(kinds, workload{name: "dedupe", size: time.Minute, every: time.Minute, key: clicks.key, value: clicks.value})
-	}
-	for _, w := range kinds {
-		a := w.aggregation()
-		a.Late = "1h"
-		if w.name == "dedupe" {
-			a.Dedupe.Field = "id"
-		}
-		jobs[w.name] = a
-		contenders = append(contenders, contender{name: w.name, run: func() (sample, error) {
-			command, state, err := streamJob(w.name, a, bigQueryTable(w.name), "--until-idle", idle)
-			if err != nil {
-				return sample{}, err
-			}
-			d, err := drain(w.name, command, backlog)
-			if wholeRuns[w.name], rows[w.name] = append(wholeRuns[w.name], d.seconds), d.rows; err == nil && d.rows == 0 {
-				err = errors.New("no row reached BigQuery")
-			}
-			return sample{d.acked, d.peak}, errors.Join(err, noRejects(w.name), os.RemoveAll(state))
+	wholeRuns := map[string][]float64{}
+	rows := map[string]int{}
+	for _, job := range jobs {
+		contenders = append(contenders, contender{name: job.name, run: func() (sample, error) {
+			d, err := job.drain(backlog)
+			wholeRuns[job.name] = append(wholeRuns[job.name], d.seconds)
+			rows[job.name] = d.rows
+			return sample{seconds: d.acked, peak: d.peak}, err
 		}})
 	}
-	m, err := race(contenders...)
-	if err != nil || len(kinds) == 0 {
+	medians, err := race(contenders...)
+	if err != nil {
 		return err
 	}
-	n, bare := float64(*events), m["bare"]
-	table(fmt.Sprintf("A backlog of %s messages with 100,000 keys, with `late: 1h`, through the state folder and Prism into a BigQuery stand-in that discards rows; median of %d. "+
-		"The stand-ins share the cores. The rate is from the start of the process to its last ack. "+
-		"The whole run also has the %s of silence that ends it, and the writing of the rows that the backlog held back.", count(*events), *runs, idle),
+
+	const caption = "A backlog of %s messages with 100,000 keys, with `late: 1h`, through the state folder and Prism " +
+		"into a BigQuery stand-in that discards rows; median of %d. The stand-ins share the cores. " +
+		"The rate is from the start of the process to its last ack. The whole run also has " +
+		"the %s of silence that ends it, and the writing of the rows that the backlog held back."
+	table(fmt.Sprintf(caption, count(*events), *runs, untilIdle),
 		"Reader", "Messages a second", "Of the bare client's", "Whole run", "Rows", "Peak RSS")
-	row("bare client, 8 pulls at once", figure(n/bare.seconds, ""), "100%", "–", "–", bare.memory())
-	for _, w := range kinds {
-		s := m[w.name]
-		label := jobs[w.name].Window.String()
-		if jobs[w.name].Dedupe.Field != "" {
+	messages := float64(len(backlog))
+	bare := medians["bare"]
+	row("bare client, 8 pulls at once", figure(messages/bare.seconds, ""), "100%", "–", "–", bare.memory())
+	for _, job := range jobs {
+		label := job.Window.String()
+		if job.Dedupe.Field != "" {
 			label += ", dedupe"
 		}
-		row(label, figure(n/s.seconds, ""), figure(100*bare.seconds/s.seconds, "%"),
-			figure(quantile(wholeRuns[w.name], 0.5), " s"), count(rows[w.name]), s.memory())
+		s := medians[job.name]
+		wholeRun := quantile(wholeRuns[job.name], 0.5)
+		row(label, figure(messages/s.seconds, ""), figure(100*bare.seconds/s.seconds, "%"),
+			figure(wholeRun, " s"), count(rows[job.name]), s.memory())
 	}
 	return nil
 }
 
-// noRejects fails if a job left events out, which would flatter it.
-func noRejects(name string) error {
-	lines, err := contender{output: rejectsFile(name)}.lines()
-	if len(lines) > 0 {
-		return fmt.Errorf("%s rejected %d events, such as %s", name, len(lines), lines[0])
+// newBacklog returns page views, each with an id.
+func newBacklog(n int) []record.Message {
+	views := input{span: 2 * time.Minute, generator: pageViews(pageViewLine, uniform(100_000))}
+	backlog := make([]record.Message, 0, n)
+	for _, line := range views.lines(n) {
+		data := fmt.Appendf(nil, `{"id":"e%d",%s`, len(backlog), line[1:])
+		backlog = append(backlog, record.Message{Data: data})
 	}
-	return err
+	return backlog
+}
+
+func (job streamJob) drain(backlog []record.Message) (drained, error) {
+	job.Late = "1h"
+	command, state, err := job.command(bigQueryTable(job.name))
+	if err != nil {
+		return drained{}, err
+	}
+	command.Args = append(command.Args, "--until-idle", untilIdle)
+	d, err := drain(job.name, command, backlog)
+	if err == nil && d.rows == 0 {
+		err = errors.New("no row reached BigQuery")
+	}
+	return d, errors.Join(err, noRejects(job.name), os.RemoveAll(state))
 }
 
 type drained struct {
@@ -138,7 +171,7 @@ func drain(name string, reader *exec.Cmd, backlog []record.Message) (d drained, 
 		return d, err
 	}
 	defer services.Close()
-	p, err := subscribe(services, name, reader, func() error { return services.Publish(topic, backlog) })
+	p, err := subscribe(services, name, reader, backlog)
 	if err != nil {
 		return d, err
 	}
@@ -161,7 +194,8 @@ func pullAndAck() error {
 	if os.Getenv(gcp.PubSubHost) == "" {
 		return errors.New("the bare client reads only a stand-in")
 	}
-	ctx, name := context.Background(), subscription("bare")
+	ctx := context.Background()
+	name := subscription("bare")
 	options, err := gcp.GRPC(gcp.PubSubHost)
 	if err != nil {
 		return err
@@ -180,7 +214,8 @@ func pullAndAck() error {
 			for i, m := range answer.ReceivedMessages {
 				ids[i] = m.AckId
 			}
-			if err := client.Acknowledge(ctx, &pubsubpb.AcknowledgeRequest{Subscription: name, AckIds: ids}); err != nil {
+			request := &pubsubpb.AcknowledgeRequest{Subscription: name, AckIds: ids}
+			if err := client.Acknowledge(ctx, request); err != nil {
 				return err
 			}
 		}
