@@ -29,11 +29,8 @@ type expectation struct {
 }
 
 func expectations(test job.Test, o pipelines.Outcome) []expectation {
-	rows := expectation{key: "rows", columns: []string{"window_start", "window_end"}}
-	for _, c := range o.Schema.Columns() {
-		rows.columns = append(rows.columns, c.Name)
-	}
-	rows.usual, rows.columns = len(rows.columns), append(rows.columns, "_events")
+	usual := record.Names(append(record.WindowColumns(), o.Schema.Columns()...))
+	rows := expectation{key: "rows", columns: append(usual, record.EventsColumn), usual: len(usual)}
 	for _, row := range o.Rows {
 		start, end := row.Bounds()
 		rows.got = append(rows.got, slices.Concat([]record.Value{start, end}, row.Values, []record.Value{record.IntValue(row.Events)}))

@@ -40,6 +40,13 @@ type Row struct {
 	Deleted bool
 }
 
+// Clone returns a copy that outlives the iteration that yielded r. Its text still points into the batch.
+func (r *Row) Clone() Row {
+	clone := *r
+	clone.Values = slices.Clone(r.Values)
+	return clone
+}
+
 // Bounds returns the window's start and end as timestamps, or NULLs for the global window.
 func (r *Row) Bounds() (start, end Value) {
 	if r.End == Forever {

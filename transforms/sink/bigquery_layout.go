@@ -48,21 +48,22 @@ const (
 )
 
 var (
-	windowFields = bigquery.Schema{
-		{Name: "window_start", Type: bigquery.TimestampFieldType},
-		{Name: "window_end", Type: bigquery.TimestampFieldType},
-	}
-	versionFields = bigquery.Schema{
-		{Name: "_events", Type: bigquery.IntegerFieldType},
-		{Name: "_partial", Type: bigquery.BooleanFieldType},
-		{Name: "_deleted", Type: bigquery.BooleanFieldType},
-	}
-	logFields = bigquery.Schema{
+	windowFields  = fieldsFor(record.WindowColumns())
+	versionFields = fieldsFor(record.VersionColumns())
+	logFields     = bigquery.Schema{
 		{Name: "_run", Type: bigquery.StringFieldType},
 		{Name: "_backfill", Type: bigquery.BooleanFieldType},
 		{Name: "_written", Type: bigquery.TimestampFieldType},
 	}
 )
+
+func fieldsFor(columns []record.Column) bigquery.Schema {
+	fields := make(bigquery.Schema, len(columns))
+	for i, column := range columns {
+		fields[i] = &bigquery.FieldSchema{Name: column.Name, Type: fieldTypes[column.Kind]}
+	}
+	return fields
+}
 
 // fields returns the stored columns. The keys lie between window_end and _events,
 // which is how a later job knows them; measures come last, since that is where BigQuery adds columns.
@@ -78,14 +79,14 @@ func (t Table) fields(schema record.Schema) bigquery.Schema {
 	if !t.Direct {
 		fields = append(fields, logFields...)
 	}
-	for _, measure := range schema.Measures {
-		fields = append(fields, &bigquery.FieldSchema{Name: measure.Name, Type: fieldTypes[measure.Kind]})
-	}
-	return fields
+	return append(fields, fieldsFor(schema.Measures)...)
 }
 
 func (t Table) layout(schema record.Schema) *bigquery.TableMetadata {
-	layout := &bigquery.TableMetadata{Schema: t.fields(schema), Clustering: &bigquery.Clustering{Fields: []string{"window_start"}}}
+	layout := &bigquery.TableMetadata{
+		Schema:     t.fields(schema),
+		Clustering: &bigquery.Clustering{Fields: []string{record.WindowStartColumn}},
+	}
 	for _, key := range schema.Keys {
 		if key.Kind != record.Float && len(layout.Clustering.Fields) < maxClustering {
 			layout.Clustering.Fields = append(layout.Clustering.Fields, key.Name)

@@ -87,7 +87,7 @@ func (r *result) typeOf(i int, column *sql.ColumnType) string {
 			return name
 		}
 	}
-	if column.Name() == "_partial" { // The view computes it, and SQLite's truth values are integers.
+	if column.Name() == record.PartialColumn { // The view computes it, and SQLite's truth values are integers.
 		return "BOOLEAN"
 	}
 	for _, row := range r.rows {

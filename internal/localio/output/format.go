@@ -34,19 +34,17 @@ func formatFor(path string, schema record.Schema, stream bool) format {
 		}
 		return dst
 	}
-	names := append(columnNames(schema), "_events")
+	names := columnNames(schema)
 	if stream {
-		names = append(names, "_partial", "_deleted")
+		names = append(names, record.Names(record.VersionColumns())...)
+	} else {
+		names = append(names, record.EventsColumn)
 	}
 	return format{[]byte(strings.Join(names, string(separator)) + "\n"), func() func([]byte, *record.Row) []byte { return encode }}
 }
 
 func columnNames(schema record.Schema) []string {
-	names := []string{"window_start", "window_end"}
-	for _, column := range schema.Columns() {
-		names = append(names, column.Name)
-	}
-	return names
+	return record.Names(append(record.WindowColumns(), schema.Columns()...))
 }
 
 var signedNumber = regexp.MustCompile(`^[-+]?[\d.]*$`)
