@@ -11,6 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/structs"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -70,7 +71,7 @@ type Decoder struct {
 	columns []int
 	// twins pairs tokens whose paths name the same column.
 	twins        [][2]int
-	structFields []StructField
+	structFields []structs.Field
 	// names are fields that events do have, for suggestions.
 	names   map[string]bool
 	sampled int

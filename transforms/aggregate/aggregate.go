@@ -23,8 +23,8 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 
 	"github.com/mullion/mullion/internal/engine/fold"
-	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/internal/stages"
+	"github.com/mullion/mullion/internal/structs"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/spec"
 )
@@ -67,7 +67,7 @@ func Events(s beam.Scope, a spec.Aggregation, events beam.PCollection, options .
 	form := stages.Form{Spec: a, Stream: !stages.Bounded(events)}
 	if isStruct && element != reflect.TypeFor[record.Message]() {
 		form.Setting.Known = map[string]record.Kind{}
-		for path, field := range read.StructFields(element) {
+		for path, field := range structs.Fields(element) {
 			form.Setting.Known[path] = field.Kind
 		}
 	}

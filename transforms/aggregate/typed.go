@@ -7,13 +7,12 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/mullion/mullion/internal/mistake"
-	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/structs"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/spec"
 )
@@ -27,7 +26,9 @@ func init() {
 }
 
 // Into is Events followed by Rows and Rejected. It returns a PCollection<Row> and a PCollection<record.Reject>.
-func Into[Row any](s beam.Scope, a spec.Aggregation, events beam.PCollection, options ...Option) (rows, rejected beam.PCollection, err error) {
+func Into[Row any](
+	s beam.Scope, a spec.Aggregation, events beam.PCollection, options ...Option,
+) (rows, rejected beam.PCollection, err error) {
 	result, err := Events(s, a, events, options...)
 	if err != nil {
 		return rows, rejected, err
@@ -61,60 +62,71 @@ func Rows[Row any](s beam.Scope, r Result) (beam.PCollection, error) {
 	return beam.ParDo(s.Scope("Rows"), fn, r.Batches, beam.TypeDefinition{Var: beam.YType, T: fn.Type.T}), nil
 }
 
-// bookkeeping follows a schema's columns, in the order in which typedFn appends their values.
-var bookkeeping = []record.Column{
-	{Name: "window_start", Kind: record.Timestamp}, {Name: "window_end", Kind: record.Timestamp},
-	{Name: "_events", Kind: record.Int}, {Name: "_partial", Kind: record.Bool}, {Name: "_deleted", Kind: record.Bool},
-}
-
 type typedFn struct {
 	Schema record.Schema
 	Type   beam.EncodedType
 
-	// columnOf holds a column's number for each field of the struct that takes one.
-	columnOf     map[int]int
+	// bindings is by a field's position in the struct.
+	bindings     map[int]binding
 	takesDeleted bool
 }
 
-func plainName(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
+// binding joins a field of the struct to the column that it takes.
+type binding struct {
+	field  structs.Field
+	column int
+}
 
 func (fn *typedFn) Setup() error {
 	t := fn.Type.T
 	if t.Kind() != reflect.Struct {
 		return fmt.Errorf("a row must be a struct, not %s", t)
 	}
-	columns, fields := append(fn.Schema.Columns(), bookkeeping...), read.StructFields(t)
-	var names []string
-	for _, column := range columns {
-		names = append(names, column.Name)
-	}
+	columns := slices.Concat(fn.Schema.Columns(), record.WindowColumns(), record.VersionColumns())
+	names := record.Names(columns)
+	fields := structs.Fields(t)
 	var problems []error
-	fn.columnOf = map[int]int{}
+	fn.bindings = map[int]binding{}
 	for _, path := range slices.Sorted(maps.Keys(fields)) {
-		column := slices.Index(names, path)
-		if column < 0 {
-			column = slices.IndexFunc(names, func(name string) bool { return plainName(name) == plainName(path) })
-		}
 		field := fields[path]
-		if _, taken := fn.columnOf[field.Index[0]]; column < 0 || len(field.Index) > 1 || taken && names[column] != path {
+		index := findColumn(names, path)
+		if index < 0 || len(field.Index) > 1 {
 			continue
 		}
-		fn.columnOf[field.Index[0]], fn.takesDeleted = column, fn.takesDeleted || column == len(names)-1
-		if kind := columns[column].Kind; !holds(field.Kind, kind) {
-			problems = append(problems, fmt.Errorf("%s.%s cannot hold the %s column %s", t, t.Field(field.Index[0]).Name, kind, names[column]))
+		column := columns[index]
+		position := field.Index[0]
+		if _, bound := fn.bindings[position]; bound && column.Name != path {
+			continue // Of a field's names, an exact match wins.
+		}
+		fn.bindings[position] = binding{field, index}
+		if column.Name == record.DeletedColumn {
+			fn.takesDeleted = true
+		}
+		if !field.Holds(column.Kind) {
+			name := t.Field(position).Name
+			problem := fmt.Errorf("%s.%s cannot hold the %s column %s", t, name, column.Kind, column.Name)
+			problems = append(problems, problem)
 		}
 	}
-	for i := range t.NumField() {
-		if _, ok := fn.columnOf[i]; !ok && t.Field(i).IsExported() {
-			problems = append(problems, fmt.Errorf("%s.%s is not a column; %s", t, t.Field(i).Name, mistake.Suggest(t.Field(i).Name, names)))
+	for position := range t.NumField() {
+		field := t.Field(position)
+		if _, bound := fn.bindings[position]; !bound && field.IsExported() {
+			problem := fmt.Errorf("%s.%s is not a column; %s", t, field.Name, mistake.Suggest(field.Name, names))
+			problems = append(problems, problem)
 		}
 	}
 	return errors.Join(problems...)
 }
 
-func holds(field, column record.Kind) bool {
-	return field == column || field == record.String || field == record.Float && (column.Numeric() || column == record.Any)
+// findColumn looks for the exact name, and then ignores case and underscores. It returns -1 if neither is there.
+func findColumn(columns []string, name string) int {
+	if exact := slices.Index(columns, name); exact >= 0 {
+		return exact
+	}
+	return slices.IndexFunc(columns, func(column string) bool { return plainName(column) == plainName(name) })
 }
+
+func plainName(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
 
 func (fn *typedFn) ProcessElement(batch record.Batch, emit func(beam.Y)) error {
 	var values []record.Value
@@ -122,43 +134,16 @@ func (fn *typedFn) ProcessElement(batch record.Batch, emit func(beam.Y)) error {
 		if row.Deleted && !fn.takesDeleted {
 			continue
 		}
-		start, end := row.Bounds()
-		values = append(append(values[:0], row.Values...), start, end, record.IntValue(row.Events), record.BoolValue(row.Partial), record.BoolValue(row.Deleted))
+		values = append(values[:0], row.Values...)
+		values = row.AppendBookkeeping(values)
 		typed := reflect.New(fn.Type.T).Elem()
-		for field, column := range fn.columnOf {
-			if !set(typed.Field(field), values[column]) {
-				return fmt.Errorf("%s.%s cannot hold %q", fn.Type.T, fn.Type.T.Field(field).Name, values[column])
+		for position, b := range fn.bindings {
+			fits := b.field.Set(typed, values[b.column])
+			if !fits {
+				return fmt.Errorf("%s.%s cannot hold %q", fn.Type.T, fn.Type.T.Field(position).Name, values[b.column])
 			}
 		}
 		emit(typed.Interface())
 	}
 	return nil
-}
-
-// set reports whether the field can hold v.
-func set(field reflect.Value, v record.Value) bool {
-	if v.IsNull() {
-		return true
-	}
-	if field.Kind() == reflect.Pointer {
-		field.Set(reflect.New(field.Type().Elem()))
-		field = field.Elem()
-	}
-	switch {
-	case field.Kind() == reflect.String:
-		field.SetString(v.String())
-	case field.CanFloat() && v.Kind().Numeric():
-		field.SetFloat(v.Float())
-	case field.CanInt() && !field.OverflowInt(v.Int()):
-		field.SetInt(v.Int())
-	case field.CanUint() && v.Int() >= 0 && !field.OverflowUint(uint64(v.Int())):
-		field.SetUint(uint64(v.Int()))
-	case field.Kind() == reflect.Bool:
-		field.SetBool(v.Bool())
-	case v.Kind() == record.Timestamp:
-		field.Set(reflect.ValueOf(time.UnixMilli(v.Int()).UTC()))
-	default:
-		return false
-	}
-	return true
 }
