@@ -10,6 +10,7 @@ import (
 
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/plans"
 	"github.com/mullion/mullion/internal/stages"
 	"github.com/mullion/mullion/pipelines/job"
 	"github.com/mullion/mullion/transforms/record"
@@ -133,3 +134,5 @@ func write(s beam.Scope, j *job.Job, run string, schema record.Schema, out stage
 	}
 	return written
 }
+
+func compile(j *job.Job) (*fold.Plan, error) { return plans.Compile(j.Aggregation, j.Setting()) }

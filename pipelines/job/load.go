@@ -11,8 +11,8 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/plans"
 )
 
 // Overrides are command-line flags that replace settings of the file.
@@ -65,7 +65,7 @@ func parse(fileName, folder string, text []byte, o Overrides) (*Job, error) {
 	j.resolvePaths(folder)
 	j.fillDefaults()
 	found := j.check()
-	_, err := fold.Compile(j.Aggregation, j.Setting())
+	_, err := plans.Compile(j.Aggregation, j.Setting())
 	found.Check("", err)
 	found = slices.DeleteFunc(found, func(m mistake.Mistake) bool { return d.follows(m.Path) })
 	if all := slices.Concat(d.found, j.locate(found)); len(all) > 0 {

@@ -1,0 +1,51 @@
+// Package plans compiles each aggregation once in a process, for all the commands and DoFns that ask for it.
+package plans
+
+import (
+	"encoding/json"
+	"sync"
+
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/transforms/spec"
+)
+
+// maxCached bounds the memory of a program that goes through many jobs.
+const maxCached = 256
+
+var (
+	lock  sync.Mutex
+	cache = map[string]*fold.Plan{}
+)
+
+// definition is all that a plan depends on.
+type definition struct {
+	Aggregation spec.Aggregation
+	Setting     fold.Setting
+}
+
+// Compile is fold.Compile with a cache. It goes by content, so a job that was changed gets a new plan.
+func Compile(a spec.Aggregation, setting fold.Setting) (*fold.Plan, error) {
+	key, err := json.Marshal(definition{a, setting})
+	if err != nil {
+		return nil, err
+	}
+	lock.Lock()
+	defer lock.Unlock()
+	if plan, found := cache[string(key)]; found {
+		return plan, nil
+	}
+	// The plan keeps the slices and maps that it is given, and the caller may change its own.
+	var copied definition
+	if err := json.Unmarshal(key, &copied); err != nil {
+		return nil, err
+	}
+	plan, err := fold.Compile(copied.Aggregation, copied.Setting)
+	if err != nil {
+		return nil, err
+	}
+	if len(cache) >= maxCached {
+		clear(cache)
+	}
+	cache[string(key)] = plan
+	return plan, nil
+}
