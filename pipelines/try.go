@@ -1,14 +1,12 @@
 package pipelines
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/revisions"
 	"github.com/mullion/mullion/internal/stream/pages"
 	"github.com/mullion/mullion/internal/stream/state"
 	"github.com/mullion/mullion/pipelines/job"
@@ -27,94 +25,94 @@ type Arrival struct {
 // Outcome is what came of some arrivals.
 type Outcome struct {
 	Schema record.Schema
-	// Written holds every row in the order of writing, and Rows those that remain, sorted, as the BigQuery view would show them.
-	Written, Rows []record.Row
-	Rejects       []record.Reject
-	Tally         record.Tally
+	// Written holds every row in the order of writing.
+	Written []record.Row
+	// Rows holds those that remain, sorted, as the BigQuery view would show them.
+	Rows    []record.Row
+	Rejects []record.Reject
+	Tally   record.Tally
 }
 
 // Try runs arrivals through the fold and the windows of a job's stream, with no services and no clock.
 // At the end the windows that hold an event close. With early, open windows are shown at each move of the watermark.
 func Try(ctx context.Context, j *job.Job, arrivals []Arrival) (Outcome, error) {
-	plan, err := fold.Compile(j.Aggregation, j.Setting())
+	plan, err := compile(j)
 	if err != nil {
 		return Outcome{}, err
 	}
-	t := trial{plan: plan, folder: plan.NewFolder(), outcome: Outcome{Schema: plan.Schema}}
-	t.folder.Repeats = plan.NewRepeats()
-	t.shard, err = state.Open(plan, pages.Memory{}, state.DefaultLimits)
+	stream, err := newMemoryStream(plan)
 	if err != nil {
 		return Outcome{}, err
 	}
-	for i, a := range arrivals {
-		if a.Message.Data == nil {
-			t.advance(ctx, a.Watermark-plan.Wait)
+	for i, arrival := range arrivals {
+		if arrival.Message.Data == nil {
+			stream.advance(ctx, arrival.Watermark-plan.Wait)
 			continue
 		}
-		a.Message.ID = cmp.Or(a.Message.ID, fmt.Sprint(i+1))
-		t.take(&a.Message)
+		message := arrival.Message
+		message.ID = cmp.Or(message.ID, fmt.Sprint(i+1))
+		stream.add(&message)
 	}
-	t.advance(ctx, t.shard.Closed())
-	t.advance(ctx, t.shard.LastEnd())
-	t.outcome.Rows = remaining(plan.Schema, t.outcome.Written)
-	return t.outcome, ctx.Err()
+	stream.advance(ctx, stream.shard.Closed()) // The shard knows its last window only once it has every event.
+	stream.advance(ctx, stream.shard.LastEnd())
+	stream.outcome.Rows = stream.view.Rows()
+	return stream.outcome, ctx.Err()
 }
 
-// trial is a stream in memory. No running time passes in it, so it forgets no window.
-type trial struct {
+// memoryStream is a stream in memory. No running time passes in it, so it forgets no window.
+type memoryStream struct {
 	plan    *fold.Plan
 	folder  *fold.Folder
 	shard   *state.Shard
+	view    *revisions.View
 	outcome Outcome
 }
 
-func (t *trial) take(m *record.Message) {
-	watermark := t.shard.Closed()
-	if m.Published != 0 {
-		watermark = min(watermark, m.Published-t.plan.Wait)
+func newMemoryStream(plan *fold.Plan) (*memoryStream, error) {
+	shard, err := state.Open(plan, pages.Memory{}, state.DefaultLimits)
+	if err != nil {
+		return nil, err
 	}
-	t.folder.Expired = watermark - t.plan.Late
-	t.folder.Message(m, m.Published)
+	folder := plan.NewFolder()
+	folder.Repeats = plan.NewRepeats()
+	return &memoryStream{
+		plan:    plan,
+		folder:  folder,
+		shard:   shard,
+		view:    revisions.NewView(plan.Schema),
+		outcome: Outcome{Schema: plan.Schema},
+	}, nil
 }
 
-func (t *trial) advance(ctx context.Context, watermark int64) {
-	parts, rest := t.folder.Cut()
-	t.outcome.Rejects = append(t.outcome.Rejects, rest.Rejects...)
-	t.outcome.Tally.Add(rest.Tally)
+func (s *memoryStream) add(message *record.Message) {
+	watermark := s.shard.Closed()
+	if message.Published != 0 {
+		watermark = min(watermark, message.Published-s.plan.Wait)
+	}
+	s.folder.Expired = watermark - s.plan.Late
+	s.folder.Message(message, message.Published)
+}
+
+func (s *memoryStream) advance(ctx context.Context, watermark int64) {
+	parts, rest := s.folder.Cut()
+	s.outcome.Rejects = append(s.outcome.Rejects, rest.Rejects...)
+	s.outcome.Tally.Add(rest.Tally)
 	if ctx.Err() != nil {
 		return
 	}
 	for _, part := range parts {
-		t.shard.Add(part.Block)
+		s.shard.Add(part.Block)
 	}
-	move := state.Move{
+	batches := s.shard.Advance(state.Move{
 		Watermark: watermark,
 		Forget:    -record.Forever,
-		Show:      t.plan.Early > 0,
+		Show:      s.plan.Early > 0,
 		Now:       record.Forever,
 		Cut:       record.Forever,
-	}
-	for row := range t.plan.RowsOf(t.shard.Advance(move)) {
-		kept := *row
-		kept.Values = slices.Clone(row.Values)
-		t.outcome.Written = append(t.outcome.Written, kept)
-		t.outcome.Tally.Rows++
-	}
-}
-
-func remaining(schema record.Schema, written []record.Row) []record.Row {
-	current := map[string]record.Row{}
-	for _, row := range written {
-		id := string(schema.AppendID(nil, &row))
-		if current[id] = row; row.Deleted {
-			delete(current, id)
-		}
-	}
-	return slices.SortedFunc(maps.Values(current), func(a, b record.Row) int {
-		return cmp.Or(
-			cmp.Compare(a.Start, b.Start),
-			cmp.Compare(a.End, b.End),
-			bytes.Compare(schema.AppendID(nil, &a), schema.AppendID(nil, &b)),
-		)
 	})
+	for row := range s.plan.RowsOf(batches) {
+		s.view.Apply(row)
+		s.outcome.Written = append(s.outcome.Written, row.Clone())
+		s.outcome.Tally.Rows++
+	}
 }

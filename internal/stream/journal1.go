@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mullion/mullion/internal/revisions"
 	"github.com/mullion/mullion/internal/stream/state"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -160,12 +161,12 @@ func (s *Stream) withdrawnSessions(sent []record.Batch) (tombstones []record.Bat
 	if !schema.Sessions {
 		return nil
 	}
-	withdrawn := map[string]bool{}
+	view := revisions.NewView(schema)
 	for row := range s.Plan.RowsOf(sent) {
-		withdrawn[string(schema.AppendID(nil, row))] = row.Deleted
+		view.Apply(row)
 	}
 	for row := range s.Plan.RowsOf(sent) {
-		if row.Deleted && withdrawn[string(schema.AppendID(nil, row))] {
+		if row.Deleted && !view.Has(row) {
 			tombstones = s.Plan.AppendRow(tombstones, row)
 		}
 	}

@@ -1,10 +1,7 @@
 package testkit
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -12,6 +9,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/passert"
 
+	"github.com/mullion/mullion/internal/revisions"
 	"github.com/mullion/mullion/transforms/aggregate"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -88,48 +86,6 @@ func Describe(row record.Row) string {
 //
 // The batches may be in any order, since a row's Events is its version. For that
 // reason a filled row that was revised, whose Events stays zero, comes back in each of its forms.
-func Final(schema record.Schema, batches []record.Batch) (rows []record.Row) {
-	newest, writes := map[string]int64{}, map[string]int{}
-	version := func(row *record.Row) int64 {
-		if row.Partial {
-			return 2 * row.Events
-		}
-		return 2*row.Events + 1
-	}
-	for _, batch := range batches {
-		for row := range schema.Rows(batch.Rows) {
-			id, change := string(schema.AppendID(nil, row)), 1
-			if newest[id] = max(newest[id], version(row)); row.Deleted {
-				row.Deleted, change = false, -1
-			}
-			writes[string(schema.AppendRow(nil, row))] += change
-		}
-	}
-	for _, encoded := range slices.Sorted(maps.Keys(writes)) {
-		for row := range schema.Rows([]byte(encoded)) {
-			if writes[encoded] > 0 && version(row) == newest[string(schema.AppendID(nil, row))] {
-				rows = append(rows, *row)
-			}
-		}
-	}
-	byKey := func(a, b record.Row) int {
-		return slices.CompareFunc(a.Values[:len(schema.Keys)], b.Values[:len(schema.Keys)], record.Compare)
-	}
-	if schema.Sessions { // Beam's own sessions leave no tombstone when they merge.
-		slices.SortFunc(rows, func(a, b record.Row) int {
-			return cmp.Or(byKey(a, b), cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End))
-		})
-		var longer *record.Row
-		rows = slices.DeleteFunc(rows, func(row record.Row) bool {
-			inside := longer != nil && byKey(*longer, row) == 0 && row.End <= longer.End
-			if !inside {
-				longer = &row
-			}
-			return inside
-		})
-	}
-	slices.SortFunc(rows, func(a, b record.Row) int {
-		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End), byKey(a, b))
-	})
-	return rows
+func Final(schema record.Schema, batches []record.Batch) []record.Row {
+	return revisions.Unordered(schema, batches)
 }
