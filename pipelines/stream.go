@@ -11,6 +11,7 @@ import (
 
 	"github.com/mullion/mullion/internal/local"
 	"github.com/mullion/mullion/internal/localio/output"
+	"github.com/mullion/mullion/internal/phrase"
 	"github.com/mullion/mullion/internal/stages"
 	"github.com/mullion/mullion/internal/stream"
 	"github.com/mullion/mullion/internal/stream/state"
@@ -59,7 +60,7 @@ func (r *run) stream(ctx context.Context) (err error) {
 
 // announce says what a run will do about stragglers, and what about its subscription could harm it.
 func (r *run) announce(client *subscription.Client, resumed bool) {
-	slog.Info("this job corrects " + DescribeLate(r.job))
+	slog.Info("this job corrects " + phrase.Late(r.job.Aggregation, r.job.Setting()))
 	if client.Created() && resumed {
 		slog.Warn("made the subscription " + client.Name() + " anew, since it had expired or been deleted; " +
 			"what was published while it was missing is lost, so backfill that time")

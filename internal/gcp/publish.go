@@ -7,7 +7,6 @@ import (
 
 	pubsub "cloud.google.com/go/pubsub/v2/apiv1"
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
-	"github.com/googleapis/gax-go/v2"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
@@ -24,9 +23,6 @@ const (
 	messageFraming  = 5
 	checkTimeout    = 15 * time.Second
 )
-
-// noRetry leaves retries to Retry, which does not give up and says that it is waiting.
-var noRetry = gax.WithRetry(func() gax.Retryer { return nil })
 
 // Publisher sends messages to one topic.
 type Publisher struct {
@@ -63,7 +59,7 @@ func (p *Publisher) Check(ctx context.Context) error {
 func (p *Publisher) Publish(ctx context.Context, messages []record.Message) error {
 	for _, request := range PublishRequests(p.topic, messages) {
 		err := Retry(ctx, p.topic, TransientInPubSub, func() error {
-			_, err := p.client.Publish(ctx, request, noRetry)
+			_, err := p.client.Publish(ctx, request, NoRetry)
 			return err
 		})
 		if err != nil {

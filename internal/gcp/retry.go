@@ -19,6 +19,10 @@ const (
 	warnEvery    = time.Minute
 )
 
+// NoRetry turns a client's own retries off, so that the caller sees every failure. Retry can then
+// take over, which does not give up and says that it is waiting.
+var NoRetry = gax.WithRetry(func() gax.Retryer { return nil })
+
 // Retry calls attempt until it succeeds, fails in a way that is not worth another try, or ctx ends.
 // It warns now and then that it is still waiting for what.
 func Retry(ctx context.Context, what string, worthRetry func(error) bool, attempt func() error) error {

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/phrase"
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/transforms/record"
-	"github.com/mullion/mullion/transforms/windows"
 )
 
 // surveyAfter messages, a field that none had is probably misspelt.
@@ -72,7 +72,8 @@ func (w *rejectWatch) warnIfDue(plan *fold.Plan, now time.Time) {
 	isMany := func(rejects int64) bool { return rejects >= fewestToWarn && rejects*warnOneIn >= tally.Read() }
 	of := fmt.Sprintf("of %d events in the last %s", tally.Read(), length.Round(time.Second))
 	if isMany(tally.Late) {
-		remedy := fmt.Sprintf("late: %s would have kept them", roundUp(plan.Late+spell.overdue))
+		needed := time.Duration(plan.Late+spell.overdue) * time.Millisecond
+		remedy := fmt.Sprintf("late: %s would have kept them", phrase.RoundUp(needed))
 		if spell.overdue == 0 {
 			remedy = "the state of those is gone, so backfill them"
 		}
@@ -88,16 +89,4 @@ func (w *rejectWatch) warnIfDue(plan *fold.Plan, now time.Time) {
 	if w.warned.Equal(now) || length >= warnEvery {
 		w.spell = rejectSpell{}
 	}
-}
-
-// roundUp returns some milliseconds as whole seconds, minutes, hours or days, with a little to spare.
-func roundUp(millis int64) windows.Duration {
-	length := time.Duration(millis) * time.Millisecond
-	unit := time.Second
-	for _, larger := range []time.Duration{time.Minute, time.Hour, 24 * time.Hour} {
-		if length >= larger {
-			unit = larger
-		}
-	}
-	return windows.Of(length.Truncate(unit) + unit)
 }

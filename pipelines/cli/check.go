@@ -15,8 +15,9 @@ import (
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/localio/files"
 	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/phrase"
+	"github.com/mullion/mullion/internal/plans"
 	"github.com/mullion/mullion/internal/term"
-	"github.com/mullion/mullion/pipelines"
 	"github.com/mullion/mullion/pipelines/job"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -73,7 +74,7 @@ func compileJob(path string) (*job.Job, *fold.Plan, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	plan, err := fold.Compile(j.Aggregation, j.Setting())
+	plan, err := plans.Compile(j.Aggregation, j.Setting())
 	return j, plan, err
 }
 
@@ -141,9 +142,9 @@ func describeJob(out io.Writer, j *job.Job, plan *fold.Plan) error {
 	say(j.Where != "", "Keeps", "events where %s", j.Where)
 	say(plan.Dedupes(), "Drops", "repeats of %s", j.Dedupe.Field+j.Dedupe.Attribute)
 	say(true, "Windows", "%s", j.Window)
-	say(stream, "Waits", "%s", pipelines.DescribeWait(j))
+	say(stream, "Waits", "%s", phrase.Wait(j.Aggregation))
 	say(stream && plan.Early > 0, "Previews", "open windows every %s", j.Early)
-	say(stream, "Corrects", "%s", pipelines.DescribeLate(j))
+	say(stream, "Corrects", "%s", phrase.Late(j.Aggregation, plan.Setting))
 	say(j.Fill != "", "Fills", "empty windows with %s", j.Fill)
 	say(j.Having != "", "Keeps", "rows having %s", j.Having)
 	say(j.Top.N > 0, "Keeps", "the top %d of each window by %s", j.Top.N, j.Top.By)
@@ -152,14 +153,17 @@ func describeJob(out io.Writer, j *job.Job, plan *fold.Plan) error {
 	}
 	say(true, "Writes", "rejected events to %s", placeName(j.Rejects(), "standard output"))
 
-	fmt.Fprintf(w, "\nColumn\tType\tFrom\nwindow_start\t%[1]s\tthe window\nwindow_end\t%[1]s\tthe window\n", record.Timestamp)
+	fmt.Fprint(w, "\nColumn\tType\tFrom\n")
+	for _, c := range record.WindowColumns() {
+		fmt.Fprintf(w, "%s\t%s\tthe window\n", c.Name, c.Kind)
+	}
 	for i, c := range plan.Schema.Keys {
 		fmt.Fprintf(w, "%s\t%s\tkey %s\n", c.Name, c.Kind, term.Safe(j.GroupBy[i].Expr))
 	}
 	for i, c := range plan.Schema.Measures {
 		fmt.Fprintf(w, "%s\t%s\t%s\n", c.Name, c.Kind, term.Safe(j.Measures[i].Expr))
 	}
-	fmt.Fprintf(w, "_events\t%s\tthe number of events in the row\n", record.Int)
+	fmt.Fprintf(w, "%s\t%s\tthe number of events in the row\n", record.EventsColumn, record.Int)
 	return w.Flush()
 }
 

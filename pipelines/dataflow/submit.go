@@ -14,6 +14,7 @@ import (
 	df "google.golang.org/api/dataflow/v1b3"
 
 	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/phrase"
 	"github.com/mullion/mullion/internal/stream/subscription"
 	"github.com/mullion/mullion/pipelines"
 )
@@ -69,7 +70,7 @@ func (l Launch) Submit(ctx context.Context) error {
 		return err
 	}
 	if l.streams() {
-		l.say("This job corrects %s.", pipelines.DescribeLate(l.Job))
+		l.say("This job corrects %s.", phrase.Late(l.Job.Aggregation, l.Job.Setting()))
 		for _, warning := range subscription.DataflowWarnings(ctx, l.Job.Input) {
 			l.say("Warning: %s.", warning)
 		}

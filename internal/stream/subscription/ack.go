@@ -49,7 +49,9 @@ func (c *Client) ack(ctx context.Context, leases []Lease) (bool, error) {
 	var refused atomic.Bool
 	err := inRequests(ctx, c.held.ids(leases), func(ids []string) error {
 		request := &pubsubpb.AcknowledgeRequest{Subscription: c.name, AckIds: ids}
-		err := gcp.Retry(ctx, c.name, worthResending, func() error { return c.api.Acknowledge(ctx, request, noRetry) })
+		err := gcp.Retry(ctx, c.name, worthResending, func() error {
+			return c.api.Acknowledge(ctx, request, gcp.NoRetry)
+		})
 		if refusedIDs(err) {
 			refused.Store(true)
 			return nil

@@ -10,7 +10,6 @@ import (
 
 	pubsub "cloud.google.com/go/pubsub/v2/apiv1"
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
-	"github.com/googleapis/gax-go/v2"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -24,9 +23,6 @@ const (
 	assumedDeadline = time.Minute
 	defaultBackoff  = 10 * time.Minute
 )
-
-// noRetry lets this package see every failure, since each may have lost messages in transit.
-var noRetry = gax.WithRetry(func() gax.Retryer { return nil })
 
 // Client reads one subscription. Start, StopPulling and Close take turns, and Ack may run beside any but Close.
 type Client struct {

@@ -49,7 +49,7 @@ func (c *Client) setDeadline(ctx context.Context, groups [][]string, deadline ti
 			Subscription: c.name, AckIds: ids, AckDeadlineSeconds: int32(deadline / time.Second),
 		}
 		return gcp.Retry(ctx, c.name, worthResending, func() error {
-			return c.api.ModifyAckDeadline(ctx, request, noRetry)
+			return c.api.ModifyAckDeadline(ctx, request, gcp.NoRetry)
 		})
 	})
 }

@@ -92,7 +92,7 @@ func (c *Client) prepare(ctx context.Context, topic string) error {
 }
 
 func (c *Client) look(ctx context.Context) (*pubsubpb.Subscription, error) {
-	return c.api.GetSubscription(ctx, &pubsubpb.GetSubscriptionRequest{Subscription: c.name}, noRetry)
+	return c.api.GetSubscription(ctx, &pubsubpb.GetSubscriptionRequest{Subscription: c.name}, gcp.NoRetry)
 }
 
 func (c *Client) create(ctx context.Context, topic string) error {
@@ -119,7 +119,7 @@ func (c *Client) clearExpiry(ctx context.Context) {
 	updated, err := c.api.UpdateSubscription(ctx, &pubsubpb.UpdateSubscriptionRequest{
 		Subscription: &pubsubpb.Subscription{Name: c.name, ExpirationPolicy: new(pubsubpb.ExpirationPolicy)},
 		UpdateMask:   &fieldmaskpb.FieldMask{Paths: []string{"expiration_policy"}},
-	}, noRetry)
+	}, gcp.NoRetry)
 	if err == nil {
 		c.settings = updated
 	}

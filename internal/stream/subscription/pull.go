@@ -93,7 +93,7 @@ func (p *puller) pull(ctx context.Context) (received []*pubsubpb.ReceivedMessage
 	c := p.client
 	request := &pubsubpb.PullRequest{Subscription: c.name, MaxMessages: pullMessages, ReturnImmediately: p.probe}
 	err = gcp.Retry(ctx, c.name, gcp.TransientInPubSub, func() error {
-		answer, err := c.api.Pull(ctx, request, noRetry, gax.WithTimeout(pullTimeout))
+		answer, err := c.api.Pull(ctx, request, gcp.NoRetry, gax.WithTimeout(pullTimeout))
 		received = answer.GetReceivedMessages()
 		if status.Code(err) == codes.DeadlineExceeded && !p.probe { // Nothing came.
 			return nil

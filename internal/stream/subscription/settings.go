@@ -8,6 +8,7 @@ import (
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 
 	"github.com/mullion/mullion/internal/gcp"
+	"github.com/mullion/mullion/internal/phrase"
 )
 
 const (
@@ -79,7 +80,7 @@ func warnings(settings *pubsubpb.Subscription, harm harms) (sentences []string) 
 		warn("has a dead-letter topic", harm.deadLetter, update("--clear-dead-letter-policy"))
 	}
 	if backoff := longestBackoff(settings); backoff > 0 {
-		warn("delays a redelivery by up to "+inWords(backoff), harm.backoff, update("--clear-retry-policy"))
+		warn("delays a redelivery by up to "+phrase.Duration(backoff), harm.backoff, update("--clear-retry-policy"))
 	}
 	if settings.EnableMessageOrdering {
 		warn("delivers in order", harm.ordering, "read one that was made without ordering")
@@ -88,11 +89,11 @@ func warnings(settings *pubsubpb.Subscription, harm harms) (sentences []string) 
 		warn("has exactly-once delivery", harm.exactlyOnce, update("--no-enable-exactly-once-delivery"))
 	}
 	if kept := retention(settings); kept > 0 && kept < shortRetention {
-		warn("keeps a message for only "+inWords(kept), "so a longer stop loses events",
+		warn("keeps a message for only "+phrase.Duration(kept), "so a longer stop loses events",
 			update("--message-retention-duration=7d"))
 	}
 	if idle := expiry(settings); idle > 0 {
-		warn("expires after "+inWords(idle)+" without a reader", "and its backlog with it",
+		warn("expires after "+phrase.Duration(idle)+" without a reader", "and its backlog with it",
 			update("--expiration-period=never"))
 	}
 	return sentences
@@ -130,21 +131,4 @@ func expiry(settings *pubsubpb.Subscription) time.Duration {
 // retention returns how long an unacked message is kept, or zero if the settings do not say.
 func retention(settings *pubsubpb.Subscription) time.Duration {
 	return max(settings.MessageRetentionDuration.AsDuration(), settings.TopicMessageRetentionDuration.AsDuration())
-}
-
-// inWords writes a duration in the largest unit that divides it.
-func inWords(d time.Duration) string {
-	units := []struct {
-		length time.Duration
-		name   string
-	}{{day, "day"}, {time.Hour, "hour"}, {time.Minute, "minute"}, {time.Second, "second"}}
-	for _, unit := range units {
-		if d == unit.length {
-			return "1 " + unit.name
-		}
-		if d%unit.length == 0 {
-			return fmt.Sprintf("%d %ss", d/unit.length, unit.name)
-		}
-	}
-	return d.String()
 }
