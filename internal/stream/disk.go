@@ -21,7 +21,7 @@ import (
 
 // Store holds all that a stream remembers. It is a *Disk, except in a simulation.
 type Store interface {
-	pages.Store
+	pages.LongStore
 	// Err returns the store's failure, after which nothing that was read from it can be trusted.
 	Err() error
 	// Commit makes the changes since the last one durable, all of them or none.
@@ -223,6 +223,23 @@ func (d *Disk) Get(name string) []byte {
 	page, err := get(d.batch, name)
 	d.fail(err)
 	return page
+}
+
+// Has reports whether a page exists, without copying it.
+func (d *Disk) Has(name string) bool {
+	if d.Err() != nil {
+		return false
+	}
+	_, closer, err := d.batch.Get([]byte(name))
+	if errors.Is(err, pebble.ErrNotFound) {
+		return false
+	}
+	if err != nil {
+		d.fail(err)
+		return false
+	}
+	d.fail(closer.Close())
+	return true
 }
 
 // Put replaces a page.

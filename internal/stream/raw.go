@@ -121,7 +121,7 @@ func (r *Raw) Next(ctx context.Context) (messages []record.Message, watermark in
 func (r *Raw) store(ctx context.Context, now time.Time) error {
 	if len(r.fresh.Messages) > 0 {
 		r.stored = append(r.stored, now)
-		if _, err := r.journal.Append(r.trimmed+int64(len(r.stored)), &r.fresh); err != nil {
+		if err := r.journal.Append(r.trimmed+int64(len(r.stored)), &r.fresh); err != nil {
 			return err
 		}
 		r.fresh = rawStep{}
@@ -140,8 +140,7 @@ func (r *Raw) store(ctx context.Context, now time.Time) error {
 func (r *Raw) trim(steps int) error {
 	r.trimmed += int64(steps)
 	r.stored = r.stored[steps:]
-	_, err := r.journal.Checkpoint(r.trimmed, &rawCheckpoint{r.trimmed})
-	return err
+	return r.journal.Checkpoint(r.trimmed, &rawCheckpoint{r.trimmed})
 }
 
 // Close stops reading and unlocks the journal.

@@ -108,18 +108,17 @@ func (j *Journal[S, C]) Read() (checkpoint *C, steps []S, err error) {
 	return checkpoint, steps, nil
 }
 
-// Append stores the step after the last, and returns its size.
-func (j *Journal[S, C]) Append(number int64, step *S) (int, error) {
+// Append stores the step after the last.
+func (j *Journal[S, C]) Append(number int64, step *S) error {
 	return j.write(j.path(number, stepKind), gobFrom(step))
 }
 
-// Checkpoint stores a checkpoint, removes what it stands for, and returns its size.
-func (j *Journal[S, C]) Checkpoint(number int64, checkpoint *C) (int, error) {
-	size, err := j.write(j.path(number, checkpointKind), gobFrom(checkpoint))
-	if err != nil {
-		return 0, err
+// Checkpoint stores a checkpoint, and removes what it stands for.
+func (j *Journal[S, C]) Checkpoint(number int64, checkpoint *C) error {
+	if err := j.write(j.path(number, checkpointKind), gobFrom(checkpoint)); err != nil {
+		return err
 	}
-	return size, j.removeUpTo(number)
+	return j.removeUpTo(number)
 }
 
 // removeUpTo removes the steps up to a number, and the checkpoints before it.
@@ -159,10 +158,10 @@ func (j *Journal[S, C]) list(kind string) (numbers []int64, err error) {
 	return numbers, err
 }
 
-func (j *Journal[S, C]) write(path string, encode func(*gob.Encoder) error) (int, error) {
+func (j *Journal[S, C]) write(path string, encode func(*gob.Encoder) error) error {
 	var body bytes.Buffer
 	if err := encode(gob.NewEncoder(&body)); err != nil {
-		return 0, err
+		return err
 	}
 	return j.writeWhole(path, frame(version, body.Bytes()))
 }
@@ -172,21 +171,21 @@ func frame(version byte, body []byte) []byte {
 	return binary.BigEndian.AppendUint32(data, crc32.Checksum(data, castagnoli))
 }
 
-func (j *Journal[S, C]) writeWhole(path string, data []byte) (int, error) {
+func (j *Journal[S, C]) writeWhole(path string, data []byte) error {
 	temporary := filepath.Join(j.dir, filepath.Ext(path)[1:]+unfinished)
 	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
-		return 0, j.CannotWrite(err)
+		return j.CannotWrite(err)
 	}
 	_, err = file.Write(data)
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		_ = os.Remove(temporary) // It would hold space that is short.
-		return 0, j.CannotWrite(err)
+		return j.CannotWrite(err)
 	}
 	if err = os.Rename(temporary, path); err == nil {
 		err = syncFolder(j.dir)
 	}
-	return len(data), j.CannotWrite(err)
+	return j.CannotWrite(err)
 }
 
 func syncFolder(dir string) error {

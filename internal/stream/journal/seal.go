@@ -39,7 +39,7 @@ func (j *Journal[S, C]) Seal(commits uint64) error {
 		return j.CannotWrite(err)
 	}
 	path := j.path(sealNumber, checkpointKind)
-	if _, err := j.writeWhole(path, data); err != nil {
+	if err := j.writeWhole(path, data); err != nil {
 		return err
 	}
 	seal, err := os.OpenFile(path, os.O_WRONLY, 0)

@@ -8,9 +8,15 @@ import (
 // pieceBytes keeps a long value in pages of the usual size. Pebble takes minutes to report damage to a large one.
 const pieceBytes = 32 << 10
 
+// LongStore is a Store that can also tell whether a page exists, more cheaply than Get.
+type LongStore interface {
+	Store
+	Has(name string) bool
+}
+
 // Long is a value of any length, kept in numbered pages of which all but the last are full.
 type Long struct {
-	Store Store
+	Store LongStore
 	Name  string
 }
 
@@ -41,13 +47,15 @@ func (l Long) Append(length int, more []byte) {
 
 // Put replaces the value.
 func (l Long) Put(value []byte) {
-	l.Delete()
 	l.Append(0, value)
+	l.deleteFrom((len(value) + pieceBytes - 1) / pieceBytes)
 }
 
 // Delete removes the value.
-func (l Long) Delete() {
-	for number := 0; l.Store.Get(l.piece(number)) != nil; number++ {
+func (l Long) Delete() { l.deleteFrom(0) }
+
+func (l Long) deleteFrom(first int) {
+	for number := first; l.Store.Has(l.piece(number)); number++ {
 		l.Store.Delete(l.piece(number))
 	}
 }

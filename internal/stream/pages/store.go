@@ -23,6 +23,9 @@ func (m Memory) Get(name string) []byte {
 	return page[:len(page):len(page)]
 }
 
+// Has reports whether a page exists.
+func (m Memory) Has(name string) bool { return m[name] != nil }
+
 // Put replaces a page.
 func (m Memory) Put(name string, page []byte) { m[name] = append([]byte(nil), page...) }
 
