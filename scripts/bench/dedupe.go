@@ -30,7 +30,7 @@ var dedupe = workload{
 		WITH events AS (
 			SELECT DISTINCT event_id, epoch_ms(ts) // 300000 slot, account, units
 			FROM read_ndjson($input, columns = {
-				event_id: 'UUID', ts: 'TIMESTAMP', account: 'VARCHAR', units: 'BIGINT'}))
+				event_id: 'VARCHAR', ts: 'TIMESTAMP', account: 'VARCHAR', units: 'BIGINT'}))
 		SELECT epoch_ms(slot * 300000) window_start, epoch_ms((slot + 1) * 300000) window_end, account,
 			count(*) calls, sum(units) total_units
 		FROM events

@@ -39,6 +39,7 @@ var nexmark5 = workload{
 		Measures: []spec.Column{{Name: "bids", Expr: "count()"}},
 		Top:      spec.Top{N: 1, By: "bids"},
 	},
+	// The second argument of arg_max gives a tie to the smaller auction, as top does.
 	duckDB: `
 		WITH slices AS (
 			SELECT date_time // 2000 slice, auction, count(*) bids
@@ -78,23 +79,30 @@ var nexmark15 = workload{
 			{Name: "high_auctions", Expr: "distinct(" + highPrice + " ? auction : null)"},
 		},
 	},
+	// Grouping by bidder and by auction first is a fifth faster than eight of count(DISTINCT).
 	duckDB: `
-		WITH events AS (
-			SELECT date_time // 86400000 slot, auction, bidder,
-				price < 10000 low, price >= 10000 AND price < 1000000 middle, price >= 1000000 high
+		WITH ids AS (
+			SELECT date_time // 86400000 slot, bidder, auction, count(*) n,
+				count(*) FILTER (price < 10000) low,
+				count(*) FILTER (price >= 10000 AND price < 1000000) middle,
+				count(*) FILTER (price >= 1000000) high
 			FROM read_ndjson($input, columns = {
-				date_time: 'BIGINT', auction: 'BIGINT', bidder: 'BIGINT', price: 'BIGINT'}))
+				date_time: 'BIGINT', auction: 'BIGINT', bidder: 'BIGINT', price: 'BIGINT'})
+			GROUP BY GROUPING SETS ((slot, bidder), (slot, auction)))
 		SELECT epoch_ms(slot * 86400000) window_start, epoch_ms((slot + 1) * 86400000) window_end,
-			count(*) bids, count_if(low) low_bids, count_if(middle) middle_bids, count_if(high) high_bids,
-			count(DISTINCT bidder) bidders,
-			count(DISTINCT bidder) FILTER (low) low_bidders,
-			count(DISTINCT bidder) FILTER (middle) middle_bidders,
-			count(DISTINCT bidder) FILTER (high) high_bidders,
-			count(DISTINCT auction) auctions,
-			count(DISTINCT auction) FILTER (low) low_auctions,
-			count(DISTINCT auction) FILTER (middle) middle_auctions,
-			count(DISTINCT auction) FILTER (high) high_auctions
-		FROM events
+			sum(n) FILTER (bidder IS NOT NULL) bids,
+			sum(low) FILTER (bidder IS NOT NULL) low_bids,
+			sum(middle) FILTER (bidder IS NOT NULL) middle_bids,
+			sum(high) FILTER (bidder IS NOT NULL) high_bids,
+			count(bidder) bidders,
+			count(bidder) FILTER (low > 0) low_bidders,
+			count(bidder) FILTER (middle > 0) middle_bidders,
+			count(bidder) FILTER (high > 0) high_bidders,
+			count(auction) auctions,
+			count(auction) FILTER (low > 0) low_auctions,
+			count(auction) FILTER (middle > 0) middle_auctions,
+			count(auction) FILTER (high > 0) high_auctions
+		FROM ids
 		GROUP BY slot`,
 }
 
@@ -125,9 +133,9 @@ var nexmark17 = workload{
 			FROM read_ndjson($input, columns = {date_time: 'BIGINT', auction: 'BIGINT', price: 'BIGINT'}))
 		SELECT epoch_ms(slot * 86400000) window_start, epoch_ms((slot + 1) * 86400000) window_end, auction,
 			count(*) bids,
-			count_if(price < 10000) low_bids,
-			count_if(price >= 10000 AND price < 1000000) middle_bids,
-			count_if(price >= 1000000) high_bids,
+			count(*) FILTER (price < 10000) low_bids,
+			count(*) FILTER (price >= 10000 AND price < 1000000) middle_bids,
+			count(*) FILTER (price >= 1000000) high_bids,
 			min(price) min_price, max(price) max_price, avg(price) mean_price, sum(price) sum_price
 		FROM events
 		GROUP BY slot, auction`,

@@ -33,9 +33,10 @@ var orders = workload{
 	duckDB: `
 		WITH events AS (
 			SELECT epoch_ms(ordered_at) // 3600000 slot, product, quantity, unit_price, discount
-			FROM read_csv($input, auto_detect = false, header = true, quote = '"', escape = '"', columns = {
-				order_id: 'VARCHAR', ordered_at: 'TIMESTAMP', customer_id: 'VARCHAR', product: 'VARCHAR',
-				quantity: 'SMALLINT', unit_price: 'DECIMAL(9, 2)', discount: 'DECIMAL(3, 2)', country: 'VARCHAR'}))
+			FROM read_csv($input, auto_detect = false, header = true, quote = '"', escape = '"', buffer_size = 4000000,
+				columns = {
+					order_id: 'VARCHAR', ordered_at: 'TIMESTAMP', customer_id: 'VARCHAR', product: 'VARCHAR',
+					quantity: 'SMALLINT', unit_price: 'DECIMAL(9, 2)', discount: 'DECIMAL(3, 2)', country: 'VARCHAR'}))
 		SELECT epoch_ms(slot * 3600000) window_start, epoch_ms((slot + 1) * 3600000) window_end, product,
 			count(*) orders, sum(quantity) units, sum(quantity * unit_price * (1 - discount)) revenue
 		FROM events

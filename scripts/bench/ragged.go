@@ -32,7 +32,7 @@ var ragged = workload{
 			FROM read_ndjson($input, columns = {
 				"time": 'TIMESTAMP', service: 'VARCHAR', region: 'VARCHAR', status: 'INTEGER', duration_ms: 'DOUBLE'}))
 		SELECT epoch_ms(slot * 60000) window_start, epoch_ms((slot + 1) * 60000) window_end, service, region,
-			count(*) records, coalesce(count_if(status >= 500), 0) errors,
+			count(*) records, count(*) FILTER (status >= 500) errors,
 			avg(duration_ms) mean_duration, max(duration_ms) max_duration
 		FROM events
 		GROUP BY slot, service, region`,

@@ -28,13 +28,14 @@ var web = workload{
 			{Name: "max_load", Expr: "max(timing.load_ms)"},
 		},
 	},
+	// DuckDB is faster with a UUID as text than with its own type.
 	duckDB: `
 		WITH events AS (
 			SELECT epoch_ms("timestamp") // 3600000 slot, visitor_id visitor, context.location.city city,
 				context.page.url url, timing.load_ms load_ms
 			FROM read_ndjson($input, columns = {
 				"timestamp": 'TIMESTAMPTZ',
-				visitor_id: 'UUID',
+				visitor_id: 'VARCHAR',
 				context: 'STRUCT(page STRUCT(url VARCHAR), location STRUCT(city VARCHAR))',
 				timing: 'STRUCT(load_ms DOUBLE)'}))
 		SELECT epoch_ms(slot * 3600000) window_start, epoch_ms((slot + 1) * 3600000) window_end, visitor, city,
