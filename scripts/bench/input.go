@@ -70,7 +70,7 @@ func (in input) folder(n, parts int) (string, error) {
 	fingerprint := in.fingerprint(n)
 	stored, err := os.ReadFile(filepath.Join(folder, fingerprintFile))
 	if err == nil && string(stored) == fingerprint {
-		return folder, nil
+		return folder, in.warm(folder, parts)
 	}
 
 	draft, err := os.MkdirTemp(scratch, "input-")
@@ -87,6 +87,21 @@ func (in input) folder(n, parts int) (string, error) {
 		return "", err
 	}
 	return folder, os.Rename(draft, folder)
+}
+
+// warm brings the files into the page cache, or the first contender alone would wait for the disk.
+func (in input) warm(folder string, parts int) error {
+	for part := range parts {
+		file, err := os.Open(in.partPath(folder, part))
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(io.Discard, file)
+		if err := errors.Join(err, file.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // fingerprint hashes the first events, so that a changed generator is not measured on its old files.
