@@ -8,7 +8,8 @@ import (
 func TestLongLeavesNoPieceBehind(t *testing.T) {
 	store := Memory{}
 	long := Long{Store: store, Name: "value"}
-	for i, c := range []struct{ length, pieces int }{{3*pieceBytes + 1, 4}, {2 * pieceBytes, 2}, {1, 1}, {0, 0}, {9, 1}} {
+	puts := []struct{ length, pieces int }{{3*pieceBytes + 1, 4}, {2 * pieceBytes, 2}, {1, 1}, {0, 0}, {9, 1}}
+	for i, c := range puts {
 		value := bytes.Repeat([]byte{byte(i)}, c.length)
 		long.Put(value)
 		if !bytes.Equal(long.Get(), value) || len(store) != c.pieces {
