@@ -3,19 +3,19 @@ package pipelines
 import (
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/mullion/mullion/internal/stages"
 	"github.com/mullion/mullion/internal/stream"
 	"github.com/mullion/mullion/transforms/record"
 )
 
 // Monitor lets other goroutines follow a run. The zero value is ready.
 type Monitor struct {
-	lock    sync.Mutex
-	status  Status
-	reading *stages.Reading
-	stream  *stream.Stream
+	lock      sync.Mutex
+	status    Status
+	bytesRead *atomic.Int64
+	stream    *stream.Stream
 }
 
 // Status is a run's progress.
@@ -44,8 +44,8 @@ func (m *Monitor) Status() Status {
 	m.lock.Lock()
 	defer m.lock.Unlock()
 	status := m.status
-	if m.reading != nil {
-		status.Bytes = m.reading.Bytes.Load()
+	if m.bytesRead != nil {
+		status.Bytes = m.bytesRead.Load()
 	}
 	if m.stream != nil {
 		now := m.stream.Status()
@@ -59,12 +59,13 @@ func (m *Monitor) Status() Status {
 func (m *Monitor) add(batch record.Batch) {
 	m.lock.Lock()
 	defer m.lock.Unlock()
-	if m.status.Add(batch.Tally); m.status.Example.Cause == "" && len(batch.Rejects) > 0 {
+	m.status.Add(batch.Tally)
+	if m.status.Example.Cause == "" && len(batch.Rejects) > 0 {
 		m.status.Example = batch.Rejects[0]
 	}
 }
 
-func (m *Monitor) followFiles(names []string) *stages.Reading {
+func (m *Monitor) followFiles(names []string, bytesRead *atomic.Int64) {
 	m.lock.Lock()
 	defer m.lock.Unlock()
 	for _, name := range names {
@@ -72,8 +73,7 @@ func (m *Monitor) followFiles(names []string) *stages.Reading {
 			m.status.TotalBytes += info.Size()
 		}
 	}
-	m.reading = &stages.Reading{}
-	return m.reading
+	m.bytesRead = bytesRead
 }
 
 func (m *Monitor) followStream(s *stream.Stream) {

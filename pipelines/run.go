@@ -52,28 +52,20 @@ var ErrNothingCounted = errors.New("no event was counted, because the events wer
 
 // Run runs a job on a local runner, and accounts for every event that it read.
 func Run(ctx context.Context, j *job.Job, o Options) (record.Tally, error) {
-	plan, err := fold.Compile(j.Aggregation, j.Setting())
+	plan, err := compile(j)
 	if err != nil {
 		return record.Tally{}, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	go guardMemory(ctx, memoryLimit(), j.Source().IsPubSub(), cancel)
-	r := run{Options: o, job: j, form: stages.Form{Stream: j.Source().IsPubSub()}.With(plan)}
-	r.Monitor = cmp.Or(o.Monitor, &Monitor{})
-	r.outputs = output.Config{Schema: plan.Schema, Stdout: cmp.Or[io.Writer](o.Stdout, os.Stdout), Table: o.Table}
-	for _, place := range j.Sinks() {
-		if isLocal(place) {
-			r.outputs.Rows = append(r.outputs.Rows, place.Text)
-		}
-	}
-	if isLocal(j.Rejects()) {
-		r.outputs.Rejects = j.Rejected
-	}
-	if r.form.Stream {
-		err = r.stream(ctx)
+	isStream := j.Source().IsPubSub()
+	go guardMemory(ctx, memoryLimit(), isStream, cancel)
+
+	r := newLocalRun(j, plan, o)
+	if isStream {
+		err = r.runStream(ctx)
 	} else {
-		err = r.files(ctx)
+		err = r.runFiles(ctx)
 	}
 	if err != nil && ctx.Err() != nil && !errors.Is(err, context.Cause(ctx)) {
 		err = context.Cause(ctx) // Whatever was interrupted would take the blame.
@@ -81,54 +73,89 @@ func Run(ctx context.Context, j *job.Job, o Options) (record.Tally, error) {
 	return r.Monitor.Status().Tally, err
 }
 
-type run struct {
+// localRun is one run of a job in this process.
+type localRun struct {
 	Options
 	job     *job.Job
-	form    stages.Form
+	plan    *fold.Plan
 	outputs output.Config
 
+	// delivering lets one batch at a time reach the local outputs, and guards closed.
 	delivering sync.Mutex
 	closed     bool
 }
 
-func (r *run) files(ctx context.Context) error {
+func newLocalRun(j *job.Job, plan *fold.Plan, o Options) *localRun {
+	o.Monitor = cmp.Or(o.Monitor, &Monitor{})
+	outputs := output.Config{Schema: plan.Schema, Stdout: cmp.Or[io.Writer](o.Stdout, os.Stdout), Table: o.Table}
+	for _, place := range j.Sinks() {
+		if isLocal(place) {
+			outputs.Rows = append(outputs.Rows, place.Text)
+		}
+	}
+	if isLocal(j.Rejects()) {
+		outputs.Rejects = j.Rejected
+	}
+	return &localRun{Options: o, job: j, plan: plan, outputs: outputs}
+}
+
+func (r *localRun) sinks(runID string) sinks {
+	return sinks{job: r.job, schema: r.plan.Schema, runID: runID}
+}
+
+// runFiles runs a job over files.
+func (r *localRun) runFiles(ctx context.Context) error {
 	names, err := files.List(ctx, r.job.Input)
 	if err != nil {
 		return err
 	}
-	id := strings.ToLower(rand.Text())
-	if err := Prepare(ctx, r.job, id); err != nil {
+	sinks := r.sinks(strings.ToLower(rand.Text()))
+	if err := sinks.prepare(ctx); err != nil {
 		return err
 	}
 	writer, err := output.Whole(r.outputs)
 	if err != nil {
 		return err
 	}
-	reading := r.Monitor.followFiles(names)
-	r.form.Reading = local.Share(reading)
-	defer r.form.Reading.Release()
-	err = r.execute(ctx, id, writer.Write, func(s beam.Scope) stages.Output { return r.form.Files(s, names) })
+	shared := &stages.SharedMemory{}
+	r.Monitor.followFiles(names, &shared.BytesRead)
+	handle := local.Share(shared)
+	defer handle.Release()
+
+	err = r.runGraph(ctx, sinks, writer.Write, func(s beam.Scope) stages.Output {
+		return stages.Files(s, r.plan, stages.Environment{Shared: handle}, names)
+	})
 	if err == nil && r.nothingCounted() {
-		err = errors.Join(ErrNothingCounted, r.form.Plan().CheckFields(reading.Survey))
+		err = errors.Join(ErrNothingCounted, r.plan.CheckFields(shared.Survey))
 	}
-	if err = r.close(writer, err); err != nil {
+	err = r.closeOutputs(writer, err)
+	if err != nil {
 		return err
 	}
-	schema, tables, err := Tables(r.job, id)
-	for i := 0; i < len(tables) && err == nil; i++ {
-		err = tables[i].Replace(ctx, schema)
-	}
-	return err
+	return sinks.replaceEarlierRows(ctx)
 }
 
-func (r *run) nothingCounted() bool {
+func (r *localRun) nothingCounted() bool {
 	tally := r.Monitor.Status().Tally
 	return tally.Counted == 0 && tally.Malformed > 0
 }
 
-// execute runs source → sinks → deliver, which gets one batch at a time.
-func (r *run) execute(ctx context.Context, id string, deliver stages.Deliver, source func(beam.Scope) stages.Output) error {
-	handle := local.Share(stages.Deliver(func(batch record.Batch) error {
+// runGraph runs source → sinks → deliver, which gets one batch at a time.
+func (r *localRun) runGraph(
+	ctx context.Context, sinks sinks, deliver stages.Deliver, source func(beam.Scope) stages.Output,
+) error {
+	handle := local.Share(r.oneAtATime(deliver))
+	defer handle.Release()
+	p, s := beam.NewPipelineWithRoot()
+	for _, written := range sinks.write(s, source(s), partialRowsLocally(r.job)) {
+		stages.DeliverTo(s, handle, written)
+	}
+	return execute(ctx, r.Runner, p)
+}
+
+// oneAtATime also shows each batch to the monitor, and refuses those that come once the outputs are closed.
+func (r *localRun) oneAtATime(deliver stages.Deliver) stages.Deliver {
+	return func(batch record.Batch) error {
 		r.delivering.Lock()
 		defer r.delivering.Unlock()
 		if r.closed {
@@ -136,19 +163,14 @@ func (r *run) execute(ctx context.Context, id string, deliver stages.Deliver, so
 		}
 		r.Monitor.add(batch)
 		return deliver(batch)
-	}))
-	defer handle.Release()
-	p, s := beam.NewPipelineWithRoot()
-	for _, written := range write(s, r.job, id, r.outputs.Schema, source(s), true) {
-		stages.DeliverTo(s, handle, written)
 	}
-	return execute(ctx, r.Runner, p)
 }
 
-// close closes the writer of a run that ended with err, whose other stages may still be going.
-func (r *run) close(writer output.Writer, err error) error {
+// closeOutputs closes the writer of a run that ended with err, whose other stages may still be going.
+func (r *localRun) closeOutputs(writer output.Writer, err error) error {
 	r.delivering.Lock()
 	defer r.delivering.Unlock()
 	r.closed = true
-	return errors.Join(err, writer.Close(err == nil))
+	complete := err == nil
+	return errors.Join(err, writer.Close(complete))
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/mullion/mullion/transforms/record"
 )
 
-// stream runs a job over a subscription.
-func (r *run) stream(ctx context.Context) (err error) {
+// runStream runs a job over a subscription.
+func (r *localRun) runStream(ctx context.Context) (err error) {
 	dir := cmp.Or(r.State, DefaultState(".", r.job.Name))
 	client, err := subscription.Open(ctx, r.job.Input, r.job.Name)
 	if err != nil {
@@ -37,21 +37,24 @@ func (r *run) stream(ctx context.Context) (err error) {
 		}
 	}()
 	s, err := stream.Open(stream.Config{
-		Plan: r.form.Plan(), Source: client, Store: disk, Dir: dir, Clock: stream.WallClock(), Limits: state.DefaultLimits,
+		Plan: r.plan, Source: client, Store: disk, Dir: dir,
+		Clock: stream.WallClock(), Limits: state.DefaultLimits,
 		End: stream.End{Idle: r.UntilIdle, Backlog: r.Runner == Direct && r.UntilIdle == 0}, Stop: r.Stop,
 	})
 	if err != nil {
 		return err
 	}
 	r.announce(client, s.Resumed())
-	if err := Prepare(ctx, r.job, s.Run()); err != nil {
+	if err := r.sinks(s.Run()).prepare(ctx); err != nil {
 		return err
 	}
-	writer, err := output.OpenStream(r.outputs, output.Owner{Run: s.Run(), State: dir}, s.Marks(), r.form.Plan().Early > 0)
+	owner := output.Owner{Run: s.Run(), State: dir}
+	writer, err := output.OpenStream(r.outputs, owner, s.Marks(), r.plan.Early > 0)
 	if err != nil {
 		return err
 	}
-	err = r.close(writer, r.pump(ctx, s, writer))
+	err = r.writeStream(ctx, s, writer)
+	err = r.closeOutputs(writer, err)
 	if err == nil && r.nothingCounted() {
 		return ErrNothingCounted
 	}
@@ -59,8 +62,8 @@ func (r *run) stream(ctx context.Context) (err error) {
 }
 
 // announce says what a run will do about stragglers, and what about its subscription could harm it.
-func (r *run) announce(client *subscription.Client, resumed bool) {
-	slog.Info("this job corrects " + phrase.Late(r.job.Aggregation, r.job.Setting()))
+func (r *localRun) announce(client *subscription.Client, resumed bool) {
+	slog.Info("this job corrects " + phrase.Late(r.job.Aggregation, r.plan.Setting))
 	if client.Created() && resumed {
 		slog.Warn("made the subscription " + client.Name() + " anew, since it had expired or been deleted; " +
 			"what was published while it was missing is lost, so backfill that time")
@@ -72,8 +75,8 @@ func (r *run) announce(client *subscription.Client, resumed bool) {
 	}
 }
 
-// pump runs the stream's batches through the sinks. When it returns, nothing is using the stream.
-func (r *run) pump(ctx context.Context, s *stream.Stream, writer *output.Stream) error {
+// writeStream runs the stream's batches through the sinks. When it returns, nothing is using the stream.
+func (r *localRun) writeStream(ctx context.Context, s *stream.Stream, writer *output.Stream) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if err := s.Start(ctx, writer); err != nil {
@@ -96,8 +99,8 @@ func (r *run) pump(ctx context.Context, s *stream.Stream, writer *output.Stream)
 		}
 		return err
 	}
-	err := r.execute(ctx, s.Run(), deliver, func(scope beam.Scope) stages.Output {
-		return stages.Fed(scope, feed, r.Runner == Direct)
+	err := r.runGraph(ctx, r.sinks(s.Run()), deliver, func(scope beam.Scope) stages.Output {
+		return stages.FromFeed(scope, feed, r.Runner == Direct)
 	})
 	cancel() // After a failure the source may still be waiting.
 	feeding.Lock()

@@ -18,77 +18,97 @@ import (
 
 func init() {
 	register.DoFn5x0[context.Context, string, func(*fold.Single) bool, emitBlock, emitPart](&dedupeGroupFn{})
-	register.DoFn8x1[context.Context, beam.EventTime, state.Provider, timers.Provider, string, fold.Single, emitBlock, emitPart, error](&dedupeStreamFn{})
+	register.DoFn8x1[
+		context.Context, beam.EventTime, state.Provider, timers.Provider,
+		string, fold.Single, emitBlock, emitPart, error,
+	](&dedupeStreamFn{})
 	register.Iter1[fold.Single]()
 }
 
 // dedupe drops repeats among events keyed by id, for inputs that no one process sees whole.
-func (f *Form) dedupe(s beam.Scope, singles beam.PCollection) (blocks, parts beam.PCollection) {
-	if !f.Stream {
-		return beam.ParDo2(s, &dedupeGroupFn{Form: *f}, beam.GroupByKey(s, singles))
+func dedupe(s beam.Scope, c config, singles beam.PCollection) (blocks, parts beam.PCollection) {
+	if !c.Env.Stream {
+		return beam.ParDo2(s, &dedupeGroupFn{Config: c}, beam.GroupByKey(s, singles))
 	}
-	fn := &dedupeStreamFn{Form: *f, Counted: state.MakeValueState[[]fold.Single]("counted"), Forget: timers.InEventTime("forget")}
+	fn := &dedupeStreamFn{
+		Config:  c,
+		Counted: state.MakeValueState[[]fold.Single]("counted"),
+		Forget:  timers.InEventTime("forget"),
+	}
 	return beam.ParDo2(s, fn, singles)
 }
 
-var repeat = record.Tally{Counted: -1, Duplicate: 1}
+// repeatTally takes back the count that the fold gave to a repeat.
+var repeatTally = record.Tally{Counted: -1, Duplicate: 1}
 
-type dedupeGroupFn struct{ Form Form }
+// dedupeGroupFn takes all the events with one id at once. A collection has no order, so the earliest counts.
+type dedupeGroupFn struct{ Config config }
 
-func (fn *dedupeGroupFn) Setup() error { return fn.Form.setup() }
+func (fn *dedupeGroupFn) Setup() error { return fn.Config.setup() }
 
-func (fn *dedupeGroupFn) ProcessElement(ctx context.Context, _ string, next func(*fold.Single) bool, block emitBlock, whole emitPart) {
-	var events []fold.Single
-	for event := (fold.Single{}); next(&event); event = (fold.Single{}) {
-		events = append(events, event)
-	}
-	slices.SortFunc(events, func(a, b fold.Single) int { // A collection has no order, so the earliest counts.
+func (fn *dedupeGroupFn) ProcessElement(
+	ctx context.Context, _ string, next func(*fold.Single) bool, block emitBlock, part emitPart,
+) {
+	events := slices.SortedFunc(valuesOf(next), func(a, b fold.Single) int {
 		return cmp.Or(cmp.Compare(a.Time, b.Time), bytes.Compare(a.Parts[0].Block, b.Parts[0].Block))
 	})
-	out, counted := outlet{form: &fn.Form, block: block, whole: whole}, 0
+	out := emitter{config: &fn.Config, block: block, part: part}
+	var lastCounted int64
 	for i, event := range events {
-		if i > 0 && fn.Form.plan.Near(events[counted].Time, event.Time) {
-			count(ctx, repeat)
+		if i > 0 && fn.Config.plan.Near(lastCounted, event.Time) {
+			count(ctx, repeatTally)
 			continue
 		}
-		counted = i
-		out.part(event.Parts[0], 0)
+		lastCounted = event.Time
+		out.toGather(event.Parts[0], 0)
 	}
 }
 
+// dedupeStreamFn remembers the times at which an id was counted, for as long as their windows are kept.
 type dedupeStreamFn struct {
-	Form    Form
+	Config  config
 	Counted state.Value[[]fold.Single]
 	Forget  timers.EventTime
 }
 
-func (fn *dedupeStreamFn) Setup() error { return fn.Form.setup() }
+func (fn *dedupeStreamFn) Setup() error { return fn.Config.setup() }
 
 func (fn *dedupeStreamFn) ProcessElement(
-	ctx context.Context, at beam.EventTime, sp state.Provider, tp timers.Provider, _ string, event fold.Single, block emitBlock, whole emitPart,
+	ctx context.Context, at beam.EventTime, sp state.Provider, tp timers.Provider,
+	_ string, event fold.Single, block emitBlock, part emitPart,
 ) error {
+	c := &fn.Config
 	counted, _, err := fn.Counted.Read(sp)
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(counted, func(earlier fold.Single) bool { return fn.Form.plan.Near(earlier.Time, event.Time) }) {
+	isRepeatOf := func(earlier fold.Single) bool { return c.plan.Near(earlier.Time, event.Time) }
+	if slices.ContainsFunc(counted, isRepeatOf) {
 		if !event.Late { // The fold has accounted for a late one.
-			count(ctx, repeat)
+			count(ctx, repeatTally)
 		}
 		return nil
 	}
-	(&outlet{form: &fn.Form, block: block, whole: whole}).part(event.Parts[0], at)
-	forget := event.Expires
-	// An id is kept for as long as its windows are.
-	linger := fn.Form.plan.Wait + fn.Form.keptFor() - fn.Form.plan.Late
-	counted = slices.DeleteFunc(counted, func(earlier fold.Single) bool {
-		forget = max(forget, earlier.Expires)
-		return earlier.Expires+linger < at.Milliseconds() && fn.Form.ByPublishTime // Its repeats are late now.
-	})
-	fn.Forget.Set(tp, time.UnixMilli(forget+linger), timers.WithNoOutputTimestamp())
-	return fn.Counted.Write(sp, append(counted, fold.Single{Time: event.Time, Expires: event.Expires}))
+	out := emitter{config: c, block: block, part: part}
+	out.toGather(event.Parts[0], at)
+
+	keptAfterExpiry := c.plan.Wait + c.retention() - c.plan.Late
+	lastExpiry := event.Expires
+	for _, earlier := range counted {
+		lastExpiry = max(lastExpiry, earlier.Expires)
+	}
+	fn.Forget.Set(tp, time.UnixMilli(lastExpiry+keptAfterExpiry), timers.WithNoOutputTimestamp())
+
+	if c.Env.ByPublishTime {
+		repeatsAreLate := func(earlier fold.Single) bool { return earlier.Expires+keptAfterExpiry < at.Milliseconds() }
+		counted = slices.DeleteFunc(counted, repeatsAreLate)
+	}
+	counted = append(counted, fold.Single{Time: event.Time, Expires: event.Expires})
+	return fn.Counted.Write(sp, counted)
 }
 
-func (fn *dedupeStreamFn) OnTimer(sp state.Provider, _ timers.Provider, _ string, _ timers.Context, _ emitBlock, _ emitPart) error {
+func (fn *dedupeStreamFn) OnTimer(
+	sp state.Provider, _ timers.Provider, _ string, _ timers.Context, _ emitBlock, _ emitPart,
+) error {
 	return fn.Counted.Clear(sp)
 }

@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/mullion/mullion/internal/engine/fold"
@@ -23,17 +22,6 @@ func init() {
 	register.Emitter1[[]string]()
 }
 
-// Files aggregates the events in the files that patterns match.
-func (f Form) Files(s beam.Scope, patterns []string) Output {
-	read := s.Scope("Read")
-	lists := beam.Create(read, patterns)
-	if f.Distributed {
-		f.Behind = f.plan.Dedupes()
-		lists = beam.Reshuffle(read, beam.ParDo(read, listFiles, lists))
-	}
-	return f.gather(s, beam.ParDoN(read, &readFn{Form: f}, lists), !f.Distributed)
-}
-
 func listFiles(ctx context.Context, patterns []string, emit func([]string)) error {
 	names, err := files.List(ctx, patterns...)
 	for _, name := range names {
@@ -43,14 +31,16 @@ func listFiles(ctx context.Context, patterns []string, emit func([]string)) erro
 }
 
 // readFn folds files on all cores. Reading and folding are one step so that no event becomes an element.
-type readFn struct{ Form Form }
+type readFn struct{ Config config }
 
-func (fn *readFn) Setup() error { return fn.Form.setup() }
+func (fn *readFn) Setup() error { return fn.Config.setup() }
 
-func (fn *readFn) ProcessElement(ctx context.Context, names []string, block emitBlock, whole emitPart, single emitSingle, batch emitBatch) (err error) {
-	plan, cores := fn.Form.plan, runtime.GOMAXPROCS(0)
-	r := fileRun{out: outlet{&fn.Form, block, whole, single, batch}}
-	if !fn.Form.Distributed {
+func (fn *readFn) ProcessElement(
+	ctx context.Context, names []string, block emitBlock, part emitPart, single emitSingle, batch emitBatch,
+) (err error) {
+	plan, cores := fn.Config.plan, runtime.GOMAXPROCS(0)
+	r := fileRun{out: emitter{&fn.Config, block, part, single, batch}}
+	if !fn.Config.Env.Distributed {
 		if names, err = files.List(ctx, names...); err != nil {
 			return err
 		}
@@ -58,22 +48,23 @@ func (fn *readFn) ProcessElement(ctx context.Context, names []string, block emit
 			cores = 1 // Which of two repeats counts must not depend on a race.
 		}
 	}
-	r.reading = cmp.Or(fn.Form.reading, &Reading{})
-	r.reader = files.Reader{Names: names, Wanted: plan.Paths(), Count: &r.reading.Bytes}
+	r.shared = cmp.Or(fn.Config.shared, &SharedMemory{})
+	r.reader = files.Reader{Names: names, Wanted: plan.Paths(), Count: &r.shared.BytesRead}
 	defer r.reader.Close()
 	fold.OnCores(cores, func() { r.work(ctx) })
 	if !errors.Is(r.err, io.EOF) {
 		return r.err
 	}
-	if r.tally.Counted == 0 && r.tally.Malformed > 0 || fn.Form.Distributed { // The rejects say more; or other files may have the field.
+	// The rejects say more; or other files may have the field.
+	if r.tally.Counted == 0 && r.tally.Malformed > 0 || fn.Config.Env.Distributed {
 		return nil
 	}
-	return plan.CheckFields(r.reading.Survey)
+	return plan.CheckFields(r.shared.Survey)
 }
 
 // fileRun is what the cores share.
 type fileRun struct {
-	reading *Reading
+	shared  *SharedMemory
 	repeats fold.Repeats
 
 	readLock sync.Mutex
@@ -81,13 +72,13 @@ type fileRun struct {
 	err      error
 
 	emitLock sync.Mutex
-	out      outlet
+	out      emitter
 	tally    record.Tally
 }
 
 func (r *fileRun) work(ctx context.Context) {
-	folder := r.out.form.plan.NewFolder()
-	folder.Routing, folder.Repeats = r.out.form.routes, r.repeats
+	folder := r.out.config.plan.NewFolder()
+	folder.Routing, folder.Repeats = r.out.config.Gathering.Routing, r.repeats
 	folder.Divert = func(event fold.Single) {
 		r.emitLock.Lock()
 		defer r.emitLock.Unlock()
@@ -115,9 +106,9 @@ func (r *fileRun) flush(ctx context.Context, folder *fold.Folder) {
 	r.emitLock.Lock()
 	defer r.emitLock.Unlock()
 	for _, part := range parts {
-		r.out.part(part, 0)
+		r.out.toGather(part, 0)
 	}
-	folder.Survey(&r.reading.Survey)
+	folder.Survey(&r.shared.Survey)
 	r.tally.Add(rest.Tally)
 	count(ctx, rest.Tally)
 	r.out.batch(0, rest)

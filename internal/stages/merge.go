@@ -1,71 +1,65 @@
 package stages
 
 import (
-	"encoding/binary"
-	"reflect"
-
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 )
 
-func init() {
-	beam.RegisterCoder(reflect.TypeFor[pile](), encodePile, decodePile)
-	register.Combiner2[pile, []byte](&mergeFn{})
+func init() { register.Combiner2[blockList, []byte](&mergeFn{}) }
+
+// merge gives a blockList for each Beam window and shard.
+func merge(s beam.Scope, c config, blocks beam.PCollection) beam.PCollection {
+	return beam.CombinePerKey(s.Scope("Merge"), &mergeFn{Config: c}, blocks)
 }
 
-// pile is the accumulator of every measure: blocks, left undecoded until merging them saves much.
-type pile struct {
-	blocks [][]byte
-	size   int
-}
+type mergeFn struct{ Config config }
 
-func encodePile(p pile) []byte {
-	size := 0
-	for _, block := range p.blocks {
-		size += binary.MaxVarintLen32 + len(block)
+func (fn *mergeFn) Setup() error { return fn.Config.setup() }
+
+func (fn *mergeFn) AddInput(list blockList, block []byte) (blockList, error) {
+	if len(block) == 0 { // It was there only to stretch a session.
+		return list, nil
 	}
-	data := make([]byte, 0, size)
-	for _, block := range p.blocks {
-		data = append(binary.AppendUvarint(data, uint64(len(block))), block...)
-	}
-	return data
+	list.add(block)
+	return fn.compactIfDue(list)
 }
 
-func decodePile(data []byte) (p pile) {
-	for len(data) > 0 {
-		length, n := binary.Uvarint(data)
-		block := data[n : n+int(length)]
-		p.blocks, p.size, data = append(p.blocks, block), p.size+blockSize(block), data[n+int(length):]
-	}
-	return p
-}
-
-type mergeFn struct{ Form Form }
-
-func (fn *mergeFn) Setup() error { return fn.Form.setup() }
-
-func (fn *mergeFn) AddInput(p pile, block []byte) (pile, error) {
-	if len(block) == 0 {
-		return p, nil
-	}
-	p.blocks, p.size = append(p.blocks, block), p.size+blockSize(block)
-	return fn.compact(p)
-}
-
-func (fn *mergeFn) MergeAccumulators(a, b pile) (pile, error) {
+func (fn *mergeFn) MergeAccumulators(a, b blockList) (blockList, error) {
 	if len(a.blocks) == 0 {
 		return b, nil
 	}
-	return fn.compact(pile{append(a.blocks, b.blocks...), a.size + b.size})
+	a.blocks = append(a.blocks, b.blocks...)
+	a.size += b.size
+	return fn.compactIfDue(a)
 }
 
-// compact merges a pile that has doubled since it last was, so that each entry is merged only a few times.
-// Large blocks come from files, and seldom have keys and slices in common.
-func (fn *mergeFn) compact(p pile) (pile, error) {
-	const several, smallBlock, huge = 8, 16 << 10, 256 << 20
-	if len(p.blocks) < several || p.size < 2*blockSize(p.blocks[0]) || p.size > smallBlock*len(p.blocks) && !fn.Form.Stream && p.size < huge {
-		return p, nil
+func (fn *mergeFn) compactIfDue(list blockList) (blockList, error) {
+	if !fn.shouldCompact(list) {
+		return list, nil
 	}
-	block, err := fn.Form.plan.Compact(fn.Form.reading.redeem(p.blocks))
-	return pile{[][]byte{fn.Form.reading.deposit(block, 1)}, len(block)}, err
+	c := &fn.Config
+	block, err := c.plan.Compact(c.shared.take(list.blocks))
+	if err != nil {
+		return blockList{}, err
+	}
+	var compacted blockList
+	compacted.add(c.shared.put(block, 1))
+	return compacted, nil
+}
+
+// shouldCompact waits until a list has doubled since it was last compacted, so that an entry is merged few times.
+func (fn *mergeFn) shouldCompact(list blockList) bool {
+	const (
+		fewestBlocks = 8
+		smallBlock   = 16 << 10
+		hugeList     = 256 << 20
+	)
+	if len(list.blocks) < fewestBlocks || list.size < 2*blockSize(list.blocks[0]) {
+		return false
+	}
+	if fn.Config.Env.Stream || list.size >= hugeList {
+		return true
+	}
+	// Large blocks come from files, and seldom have keys and slices in common.
+	return list.size <= smallBlock*len(list.blocks)
 }

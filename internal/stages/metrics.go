@@ -26,8 +26,8 @@ func count(ctx context.Context, tally record.Tally) {
 	}
 }
 
-// send counts batches and emits them.
-func send(ctx context.Context, emit func(record.Batch), batches ...record.Batch) {
+// emitCounted counts batches and emits them.
+func emitCounted(ctx context.Context, emit func(record.Batch), batches ...record.Batch) {
 	for _, batch := range batches {
 		count(ctx, batch.Tally)
 		emit(batch)

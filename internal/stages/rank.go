@@ -39,46 +39,55 @@ type changes struct {
 type emitChanges = func(string, changes)
 
 // sendToRank keys rows so that those of one window meet.
-func (f *Form) sendToRank(batches []record.Batch, revision int64, emit emitChanges) {
+func sendToRank(plan *fold.Plan, batches []record.Batch, revision int64, emit emitChanges) {
 	byRanker := map[string][]byte{}
-	for row := range f.plan.RowsOf(batches) {
-		ranker := strconv.FormatUint(xxh3.HashString(strconv.FormatInt(row.End, 10))%streamShards, 10)
-		byRanker[ranker] = f.plan.Schema.AppendRow(byRanker[ranker], row)
+	for row := range plan.RowsOf(batches) {
+		hash := xxh3.HashString(strconv.FormatInt(row.End, 10))
+		ranker := strconv.FormatUint(hash%streamShards, 10)
+		byRanker[ranker] = plan.Schema.AppendRow(byRanker[ranker], row)
 	}
 	for _, ranker := range slices.Sorted(maps.Keys(byRanker)) {
 		emit(ranker, changes{byRanker[ranker], revision})
 	}
 }
 
-func (f *Form) rankBounded(s beam.Scope, shardTops beam.PCollection) beam.PCollection {
-	return beam.ParDo(s, &rankBoundedFn{Form: *f}, beam.GroupByKey(s, beam.ParDo(s, &byWindowFn{Form: *f}, shardTops)))
+// rankBounded chooses among the top rows of all shards. Where no such step is needed, it returns the rows as they are.
+func rankBounded(s beam.Scope, c config, rows beam.PCollection) beam.PCollection {
+	if !c.Gathering.RankStep {
+		return rows
+	}
+	s = s.Scope("Rank")
+	byWindow := beam.ParDo(s, &byWindowFn{Config: c}, rows)
+	return beam.ParDo(s, &rankBoundedFn{Config: c}, beam.GroupByKey(s, byWindow))
 }
 
-type byWindowFn struct{ Form Form }
+type byWindowFn struct{ Config config }
 
-func (fn *byWindowFn) Setup() error { return fn.Form.setup() }
+func (fn *byWindowFn) Setup() error { return fn.Config.setup() }
 
 func (fn *byWindowFn) ProcessElement(batch record.Batch, emit emitChanges) {
-	fn.Form.sendToRank([]record.Batch{batch}, 0, emit)
+	sendToRank(fn.Config.plan, []record.Batch{batch}, 0, emit)
 }
 
-type rankBoundedFn struct{ Form Form }
+type rankBoundedFn struct{ Config config }
 
-func (fn *rankBoundedFn) Setup() error { return fn.Form.setup() }
+func (fn *rankBoundedFn) Setup() error { return fn.Config.setup() }
 
-func (fn *rankBoundedFn) ProcessElement(ctx context.Context, _ string, next func(*changes) bool, emit func(record.Batch)) {
-	ranking := fn.Form.plan.NewRanking()
-	for top := (changes{}); next(&top); top = (changes{}) {
-		for row := range fn.Form.plan.Schema.Rows(top.Rows) {
+func (fn *rankBoundedFn) ProcessElement(
+	ctx context.Context, _ string, next func(*changes) bool, emit func(record.Batch),
+) {
+	ranking := fn.Config.plan.NewRanking()
+	for top := range valuesOf(next) {
+		for row := range fn.Config.plan.Schema.Rows(top.Rows) {
 			ranking.Add(row)
 		}
 	}
-	send(ctx, emit, ranking.Rows()...)
+	emitCounted(ctx, emit, ranking.Rows()...)
 }
 
-func (f *Form) rankStream(s beam.Scope, shardTops beam.PCollection) beam.PCollection {
+func rankStream(s beam.Scope, c config, shardTops beam.PCollection) beam.PCollection {
 	fn := &rankStreamFn{
-		Form:     *f,
+		Config:   c,
 		Schedule: beamstate.MakeValueState[schedule]("schedule"),
 		Wake:     timers.InEventTime("wake"),
 	}
@@ -88,7 +97,7 @@ func (f *Form) rankStream(s beam.Scope, shardTops beam.PCollection) beam.PCollec
 
 // rankStreamFn ranks when the watermark has passed a shard's rows, by when every other shard has given its own.
 type rankStreamFn struct {
-	Form     Form
+	Config   config
 	Schedule beamstate.Value[schedule]
 	Wake     timers.EventTime
 
@@ -100,24 +109,24 @@ type rankStreamFn struct {
 
 func (fn *rankStreamFn) Setup() error {
 	fn.bags = pageBags(reflect.ValueOf(fn))
-	return fn.Form.setup()
+	return fn.Config.setup()
 }
 
 func (fn *rankStreamFn) ProcessElement(
 	ctx context.Context, at beam.EventTime, sp beamstate.Provider, tp timers.Provider,
 	_ string, top changes, emit func(record.Batch),
 ) error {
-	plan := fn.Form.plan
-	timed, err := readSchedule(&fn.Schedule, sp)
+	plan := fn.Config.plan
+	sched, err := readSchedule(&fn.Schedule, sp)
 	if err != nil {
 		return err
 	}
 	var rows []record.Batch
 	for row := range plan.Schema.Rows(top.Rows) {
-		if row.End > timed.Forgotten {
+		if row.End > sched.Forgotten {
 			rows = plan.AppendRow(rows, row)
 		} else {
-			send(ctx, emit, unrankable(plan, row))
+			emitCounted(ctx, emit, unrankable(plan, row))
 		}
 	}
 	store := openStore(fn.bags, sp)
@@ -127,23 +136,26 @@ func (fn *rankStreamFn) ProcessElement(
 	if err := store.commit(); err != nil {
 		return err
 	}
-	fn.wakeBy(tp, &timed, at.Milliseconds()-plan.Wait)
-	return fn.Schedule.Write(sp, timed)
+	fn.wakeBy(tp, &sched, at.Milliseconds()-plan.Wait)
+	return fn.Schedule.Write(sp, sched)
 }
 
 // wakeBy has the timer fire once the watermark has passed due, unless it will sooner.
-func (fn *rankStreamFn) wakeBy(tp timers.Provider, timed *schedule, due int64) {
-	if due < timed.WakeAt {
-		timed.WakeAt = due
-		fn.Wake.Set(tp, time.UnixMilli(due+fn.Form.plan.Wait+1))
+func (fn *rankStreamFn) wakeBy(tp timers.Provider, sched *schedule, due int64) {
+	if due < sched.WakeAt {
+		sched.WakeAt = due
+		fn.Wake.Set(tp, time.UnixMilli(due+fn.Config.plan.Wait+1))
 	}
 }
 
 // unrankable is for a row from a shard that had been idle, and so did not know that the window had long expired.
 func unrankable(plan *fold.Plan, row *record.Row) record.Batch {
 	reject := record.Reject{
-		Cause: record.Refused, Origin: "top", Payload: plan.Schema.JSONEncoder()(nil, row),
-		Reason: "the row's events came after the ranking of its window had expired; raise late to count such events",
+		Cause:   record.Refused,
+		Origin:  "top",
+		Payload: plan.Schema.JSONEncoder()(nil, row),
+		Reason: "the row's events came after the ranking of its window had expired; " +
+			"raise late to count such events",
 	}
 	return record.Batch{Rejects: []record.Reject{reject}, Tally: record.Tally{Refused: 1}}
 }
@@ -151,28 +163,28 @@ func unrankable(plan *fold.Plan, row *record.Row) record.Batch {
 func (fn *rankStreamFn) OnTimer(
 	ctx context.Context, sp beamstate.Provider, tp timers.Provider, _ string, _ timers.Context, emit func(record.Batch),
 ) error {
-	timed, err := readSchedule(&fn.Schedule, sp)
-	if err != nil || timed.WakeAt == fold.Never {
+	sched, err := readSchedule(&fn.Schedule, sp)
+	if err != nil || sched.WakeAt == fold.Never {
 		return err
 	}
 	store := openStore(fn.bags, sp)
-	ranker := state.OpenRanker(fn.Form.plan, store, state.DefaultLimits)
-	until := timed.WakeAt // Only some shards may have sent the rows of later windows.
-	if fn.Form.plan.Early > 0 {
+	ranker := state.OpenRanker(fn.Config.plan, store, state.DefaultLimits)
+	until := sched.WakeAt // Only some shards may have sent the rows of later windows.
+	if fn.Config.plan.Early > 0 {
 		until = record.Forever
 	}
 	var rows []record.Batch
 	for ranker.NextEnd() <= until {
 		rows = append(rows, ranker.RankNext(until)...)
 	}
-	timed.Forgotten = max(timed.Forgotten, timed.WakeAt-fn.Form.keptFor()-fold.Grace)
-	timed.WakeAt = fold.Never
-	fn.wakeBy(tp, &timed, ranker.NextEnd())
-	ranker.Forget(timed.Forgotten)
+	sched.Forgotten = max(sched.Forgotten, sched.WakeAt-fn.Config.retention()-fold.Grace)
+	sched.WakeAt = fold.Never
+	fn.wakeBy(tp, &sched, ranker.NextEnd())
+	ranker.Forget(sched.Forgotten)
 	ranker.Flush()
 	if err := store.commit(); err != nil {
 		return err
 	}
-	send(ctx, emit, rows...)
-	return fn.Schedule.Write(sp, timed)
+	emitCounted(ctx, emit, rows...)
+	return fn.Schedule.Write(sp, sched)
 }

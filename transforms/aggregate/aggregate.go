@@ -23,6 +23,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 
 	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/plans"
 	"github.com/mullion/mullion/internal/stages"
 	"github.com/mullion/mullion/internal/structs"
 	"github.com/mullion/mullion/transforms/record"
@@ -37,22 +38,37 @@ type Result struct {
 }
 
 // Option adapts an aggregation to where it runs.
-type Option func(*stages.Form)
+type Option func(*settings)
+
+// settings is what the input and the options say about an aggregation.
+type settings struct {
+	env     stages.Environment
+	compile fold.Setting
+}
+
+func (s *settings) apply(options []Option) {
+	for _, option := range options {
+		option(s)
+	}
+}
 
 // Distributed spreads keys over many workers. Without it, one worker merges
 // them all, on all its cores, which is fastest on a local runner.
-func Distributed() Option { return func(f *stages.Form) { f.Distributed = true } }
+func Distributed() Option { return func(s *settings) { s.env.Distributed = true } }
 
 // OnDataflow is Distributed for a pipeline whose unbounded input, if it has one, comes from
 // Pub/Sub with publish times as timestamps. An event is then late if it was published
 // after its window closed, and Beam's own fixed, sliding and session windows are used.
 func OnDataflow() Option {
-	return func(f *stages.Form) { f.Distributed, f.ByPublishTime = true, f.Stream }
+	return func(s *settings) {
+		s.env.Distributed = true
+		s.env.ByPublishTime = s.env.Stream
+	}
 }
 
 // ForBigQuery gives every column one type. It matters for first, last, min_by and max_by of
 // an undeclared JSON field, which then must be a number.
-func ForBigQuery() Option { return func(f *stages.Form) { f.Setting.Typed = true } }
+func ForBigQuery() Option { return func(s *settings) { s.compile.Typed = true } }
 
 // Events aggregates a PCollection of structs, of JSON as []byte or string, or of record.Message.
 // If a.Time is empty, an event's time is its element's timestamp.
@@ -62,16 +78,29 @@ func Events(s beam.Scope, a spec.Aggregation, events beam.PCollection, options .
 	element := events.Type().Type()
 	isStruct := element.Kind() == reflect.Struct && !typex.IsComposite(element)
 	if !isStruct && element != reflect.TypeFor[string]() && element != reflect.TypeFor[[]byte]() {
-		return Result{}, fmt.Errorf("events must be structs, record.Message, or JSON as []byte or string, not %s", events.Type())
+		return Result{}, fmt.Errorf("events must be structs, record.Message, or JSON as []byte or string, not %s",
+			events.Type())
 	}
-	form := stages.Form{Spec: a, Stream: !stages.Bounded(events)}
+	var chosen settings
+	chosen.env.Stream = !stages.Bounded(events)
 	if isStruct && element != reflect.TypeFor[record.Message]() {
-		form.Setting.Known = map[string]record.Kind{}
-		for path, field := range structs.Fields(element) {
-			form.Setting.Known[path] = field.Kind
-		}
+		chosen.compile.Known = kindsOfFields(element)
 	}
-	return build(s, form, options, func(s beam.Scope, f stages.Form) stages.Output { return f.Events(s, events) })
+	chosen.apply(options)
+	plan, err := plans.Compile(a, chosen.compile)
+	if err != nil {
+		return Result{}, err
+	}
+	s = s.Scope("Aggregate")
+	return newResult(s, plan, stages.Events(s, plan, chosen.env, events)), nil
+}
+
+func kindsOfFields(event reflect.Type) map[string]record.Kind {
+	kinds := map[string]record.Kind{}
+	for path, field := range structs.Fields(event) {
+		kinds[path] = field.Kind
+	}
+	return kinds
 }
 
 // Files aggregates the events in the files that a path, glob or gs:// pattern matches:
@@ -81,18 +110,16 @@ func Files(s beam.Scope, a spec.Aggregation, pattern string, options ...Option) 
 	if a.Time.Field == "" {
 		return Result{}, errors.New("time.field: events in files need a field that holds their time")
 	}
-	return build(s, stages.Form{Spec: a}, options, func(s beam.Scope, f stages.Form) stages.Output { return f.Files(s, []string{pattern}) })
-}
-
-func build(s beam.Scope, form stages.Form, options []Option, apply func(beam.Scope, stages.Form) stages.Output) (Result, error) {
-	for _, option := range options {
-		option(&form)
-	}
-	plan, err := fold.Compile(form.Spec, form.Setting)
+	var chosen settings
+	chosen.apply(options)
+	plan, err := plans.Compile(a, chosen.compile)
 	if err != nil {
 		return Result{}, err
 	}
 	s = s.Scope("Aggregate")
-	out := apply(s, form.With(plan))
-	return Result{plan.Schema, beam.Flatten(s, out.Rows, out.Unused)}, nil
+	return newResult(s, plan, stages.Files(s, plan, chosen.env, []string{pattern})), nil
+}
+
+func newResult(s beam.Scope, plan *fold.Plan, out stages.Output) Result {
+	return Result{Schema: plan.Schema, Batches: beam.Flatten(s, out.Rows, out.Rejects)}
 }

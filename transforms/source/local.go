@@ -53,7 +53,7 @@ func Prism(s beam.Scope, name string, journal Journal) (beam.PCollection, error)
 var readers sync.Map
 
 type pullFn struct {
-	stages.Endless
+	stages.UnboundedSource
 	Name    string
 	Journal Journal
 }
@@ -90,5 +90,5 @@ func (fn *pullFn) ProcessElement(
 		readers.Delete(fn.Journal.Dir)
 		err = errors.Join(err, reader.Close())
 	}
-	return stages.Continue(tracker, more), err
+	return stages.EndTurn(tracker, more), err
 }

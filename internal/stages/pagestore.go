@@ -1,7 +1,6 @@
 package stages
 
 import (
-	"encoding/binary"
 	"errors"
 	"maps"
 	"reflect"
@@ -18,7 +17,8 @@ import (
 // Map state would hold pages directly, but Dataflow's Runner v2, which Go always uses, is documented not to have it.
 // So pages are shared among some bags, each a log of the edits to its pages.
 
-// pageBag is one of those bags. Beam finds state only in a DoFn's own fields, so a DoFn lists them as P00, P01 and so on.
+// pageBag is one of those bags. Beam finds state only in a DoFn's own fields,
+// so a DoFn lists them as P00, P01 and so on.
 type pageBag = state.Bag[[]byte]
 
 // pageBags names and returns the page bags of the DoFn that fn points to.
@@ -47,7 +47,8 @@ const (
 	deleteEdit
 )
 
-// beamStore is a pages.Store in Beam's state, for one element or timer. It reads a bag at most once, and writes in commit.
+// beamStore is a pages.Store in Beam's state, for one element or timer.
+// It reads a bag at most once, and writes in commit.
 type beamStore struct {
 	bags     []*pageBag
 	provider state.Provider
@@ -99,18 +100,13 @@ func (b *beamStore) read(name string) pages.Memory {
 	for _, value := range slices.Concat(stored, log.edits) {
 		for len(value) > 0 {
 			kind := value[0]
-			name, rest := cutField(value[1:])
-			data, rest := cutField(rest)
+			name, rest := cutWithLength(value[1:])
+			data, rest := cutWithLength(rest)
 			applyEdit(log.pages, kind, string(name), data)
 			value = rest
 		}
 	}
 	return log.pages
-}
-
-func cutField(from []byte) (field, rest []byte) {
-	length, n := binary.Uvarint(from)
-	return from[n : n+int(length)], from[n+int(length):]
 }
 
 func applyEdit(to pages.Memory, kind byte, name string, data []byte) {
@@ -124,20 +120,20 @@ func applyEdit(to pages.Memory, kind byte, name string, data []byte) {
 	}
 }
 
-func (l *pageLog) note(kind byte, name string, data []byte) {
+func (l *pageLog) addEdit(kind byte, name string, data []byte) {
 	if len(l.edits) == 0 || len(l.edits[len(l.edits)-1])+len(data) > valueBytes {
 		l.edits = append(l.edits, nil)
 	}
 	value := l.edits[len(l.edits)-1]
 	value = append(value, kind)
-	value = append(binary.AppendUvarint(value, uint64(len(name))), name...)
-	value = append(binary.AppendUvarint(value, uint64(len(data))), data...)
+	value = appendWithLength(value, []byte(name))
+	value = appendWithLength(value, data)
 	l.edits[len(l.edits)-1] = value
 }
 
 func (b *beamStore) edit(kind byte, name string, data []byte) {
 	log := b.log(b.bagOf(name))
-	log.note(kind, name, data)
+	log.addEdit(kind, name, data)
 	if log.pages != nil {
 		applyEdit(log.pages, kind, name, data)
 	}
@@ -161,7 +157,7 @@ func (b *beamStore) commit() error {
 			b.err = errors.Join(b.err, b.bags[bag].Clear(b.provider))
 			log.edits = nil
 			for _, name := range slices.Sorted(maps.Keys(log.pages)) {
-				log.note(putEdit, name, log.pages[name])
+				log.addEdit(putEdit, name, log.pages[name])
 			}
 		}
 		for _, value := range log.edits {

@@ -65,7 +65,7 @@ func (s *weighedState) bytes() (total, largest int) {
 	return total, largest
 }
 
-func dataflowForm(t *testing.T, change func(*spec.Aggregation)) Form {
+func testPlan(t *testing.T, change func(*spec.Aggregation)) *fold.Plan {
 	t.Helper()
 	a := spec.Aggregation{
 		Time: spec.Time{Field: "t", Format: "unix_ms"}, Window: windows.Fixed(time.Minute), GroupBy: spec.Keys("k"),
@@ -76,11 +76,17 @@ func dataflowForm(t *testing.T, change func(*spec.Aggregation)) Form {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Form{Stream: true, Distributed: true, ByPublishTime: true}.With(plan)
+	return plan
 }
 
-func foldKeys(form Form, routing fold.Routing, from, to int) []fold.Part {
-	folder := form.plan.NewFolder()
+func dataflowConfig(t *testing.T, change func(*spec.Aggregation)) config {
+	t.Helper()
+	env := Environment{Stream: true, Distributed: true, ByPublishTime: true}
+	return newConfig(testPlan(t, change), env, fromCollection)
+}
+
+func foldKeys(c config, routing fold.Routing, from, to int) []fold.Part {
+	folder := c.plan.NewFolder()
 	folder.Routing = routing
 	for key := from; key < to; key++ {
 		folder.Message(&record.Message{Data: fmt.Appendf(nil, `{"t":1000,"k":"%d","note":"%0500d"}`, key, key)}, 0)
@@ -99,13 +105,13 @@ func TestNoStateValueGrowsWithTheKeys(t *testing.T) {
 	const keys, bundle = 60_000, 20_000
 	for name, change := range statefulJobs {
 		t.Run(name, func(t *testing.T) {
-			fn := newHoldFn(dataflowForm(t, change))
+			fn := newHoldFn(dataflowConfig(t, change))
 			state := &weighedState{bags: map[string][]any{}}
 			rows := 0
 			emit := func(batch record.Batch) { rows += len(batch.Rows) }
 			emitTop := func(_ string, top changes) { rows += len(top.Rows) }
 			for first := 0; first < keys; first += bundle { // All in one shard.
-				part := foldKeys(fn.Form, fold.Routing{Shards: 1}, first, first+bundle)[0]
+				part := foldKeys(fn.Config, fold.Routing{Shards: 1}, first, first+bundle)[0]
 				if err := fn.ProcessElement(
 					t.Context(),
 					mtime.Time(1000),
@@ -147,17 +153,17 @@ func TestNoStateValueGrowsWithTheKeys(t *testing.T) {
 func TestKeysSpreadOverWorkers(t *testing.T) {
 	const keys = 2000
 	for name, change := range statefulJobs {
-		form := dataflowForm(t, change)
-		if shards := len(foldKeys(form, form.routing(), 0, keys)); shards != streamShards {
+		stream := dataflowConfig(t, change)
+		if shards := len(foldKeys(stream, stream.Gathering.Routing, 0, keys)); shards != streamShards {
 			t.Errorf("a stream with %s has %d shards", name, shards)
 		}
-		form.Stream = false
-		if shards := len(foldKeys(form, form.routing(), 0, keys)); shards < batchShards*9/10 {
+		backfill := newConfig(stream.plan, Environment{Distributed: true}, fromFiles)
+		if shards := len(foldKeys(backfill, backfill.Gathering.Routing, 0, keys)); shards < batchShards*9/10 {
 			t.Errorf("a backfill with %s has %d shards", name, shards)
 		}
 	}
-	plain := dataflowForm(t, func(*spec.Aggregation) {})
-	if values := len(foldKeys(plain, plain.routing(), 0, keys)); values != keys {
+	plain := dataflowConfig(t, func(*spec.Aggregation) {})
+	if values := len(foldKeys(plain, plain.Gathering.Routing, 0, keys)); values != keys {
 		t.Errorf("Beam's own windows keep %d values for %d keys", values, keys)
 	}
 }

@@ -23,12 +23,29 @@ func init() {
 	beam.RegisterType(reflect.TypeFor[schedule]())
 }
 
-// mostFreshBytes is how much waits in a shard's bag before it is filed in pages.
-const mostFreshBytes = 2 << 20
+// pagedState gathers a stream's parts in a stateful DoFn, which keeps its own windows as pages in Beam's state.
+type pagedState struct{}
 
-func newHoldFn(f Form) *holdFn {
+func (pagedState) emit(out *emitter, part fold.Part, at beam.EventTime) {
+	out.part(at, part.Shard, part)
+}
+
+func (pagedState) gather(s beam.Scope, c config, in partials) beam.PCollection {
+	parts := beam.Flatten(s, in.parts...)
+	batches, shardTops := beam.ParDo2(s.Scope("Hold"), newHoldFn(c), parts)
+	if !c.Gathering.RankStep {
+		return batches
+	}
+	s = s.Scope("Rank")
+	return beam.Flatten(s, batches, rankStream(s, c, shardTops))
+}
+
+// maxFreshBytes is how much waits in a shard's bag before it is moved to pages.
+const maxFreshBytes = 2 << 20
+
+func newHoldFn(c config) *holdFn {
 	fn := &holdFn{
-		Form:     f,
+		Config:   c,
 		Schedule: beamstate.MakeValueState[schedule]("schedule"),
 		Fresh:    beamstate.MakeBagState[[]byte]("fresh"),
 		Wake:     timers.InEventTime("wake"),
@@ -37,20 +54,10 @@ func newHoldFn(f Form) *holdFn {
 	return fn
 }
 
-// hold makes the rows of a stream's parts, in a stateful DoFn.
-func (f *Form) hold(s beam.Scope, parts beam.PCollection) beam.PCollection {
-	batches, shardTops := beam.ParDo2(s.Scope("Hold"), newHoldFn(*f), parts)
-	if !f.ranksAgain() {
-		return batches
-	}
-	rank := s.Scope("Rank")
-	return beam.Flatten(rank, batches, f.rankStream(rank, shardTops))
-}
-
 // holdFn keeps a shard's windows in Beam's state, and writes rows as they close or change.
 // An element only adds its block to a bag. The pages are touched when a timer fires.
 type holdFn struct {
-	Form     Form
+	Config   config
 	Schedule beamstate.Value[schedule]
 	Fresh    beamstate.Bag[[]byte]
 	// Wake serves closing, forgetting and early rows. With two timer families, Beam's
@@ -81,47 +88,54 @@ type schedule struct {
 func readSchedule(value *beamstate.Value[schedule], sp beamstate.Provider) (schedule, error) {
 	stored, found, err := value.Read(sp)
 	if !found {
-		return schedule{WakeAt: fold.Never, ShowAt: fold.Never, Closed: -record.Forever, Forgotten: -record.Forever}, err
+		return idleSchedule(-record.Forever, -record.Forever), err
 	}
 	return stored, err
 }
 
+// idleSchedule returns a schedule on which nothing is due.
+func idleSchedule(closed, forgotten int64) schedule {
+	return schedule{WakeAt: fold.Never, ShowAt: fold.Never, Closed: closed, Forgotten: forgotten}
+}
+
 func (fn *holdFn) Setup() error {
 	fn.bags = pageBags(reflect.ValueOf(fn))
-	return fn.Form.setup()
+	return fn.Config.setup()
 }
 
 func (fn *holdFn) ProcessElement(
 	ctx context.Context, at beam.EventTime, sp beamstate.Provider, tp timers.Provider,
 	_ string, part fold.Part, emit func(record.Batch), _ emitChanges,
 ) error {
-	plan := fn.Form.plan
-	timed, err := readSchedule(&fn.Schedule, sp)
+	plan := fn.Config.plan
+	sched, err := readSchedule(&fn.Schedule, sp)
 	if err != nil {
 		return err
 	}
-	if late := plan.Expire(&part, timed.Forgotten); len(late.Rejects) > 0 {
-		send(ctx, emit, late)
+	late := plan.Expire(&part, sched.Forgotten)
+	if len(late.Rejects) > 0 {
+		emitCounted(ctx, emit, late)
 	}
 	if plan.Early > 0 {
-		timed.ShowAt = min(timed.ShowAt, max(at.Milliseconds()-plan.Wait, timed.Closed)+plan.Early)
+		watermark := max(at.Milliseconds()-plan.Wait, sched.Closed)
+		sched.ShowAt = min(sched.ShowAt, watermark+plan.Early)
 	}
-	timed.FreshBytes += int64(len(part.Block))
-	if timed.FreshBytes <= mostFreshBytes {
+	sched.FreshBytes += int64(len(part.Block))
+	if sched.FreshBytes <= maxFreshBytes {
 		err = fn.Fresh.Add(sp, part.Block)
 	} else {
-		timed.FreshBytes = 0
-		err = fn.file(sp, part.Block)
+		sched.FreshBytes = 0
+		err = fn.moveToPages(sp, part.Block)
 	}
 	if err != nil {
 		return err
 	}
-	fn.wakeBy(tp, &timed, part.Due)
-	return fn.Schedule.Write(sp, timed)
+	fn.wakeBy(tp, &sched, part.Due)
+	return fn.Schedule.Write(sp, sched)
 }
 
-// file moves the bag and one more block into pages.
-func (fn *holdFn) file(sp beamstate.Provider, block []byte) error {
+// moveToPages moves the bag and one more block into pages.
+func (fn *holdFn) moveToPages(sp beamstate.Provider, block []byte) error {
 	store := openStore(fn.bags, sp)
 	shard, err := fn.openShard(store)
 	if err != nil {
@@ -134,7 +148,7 @@ func (fn *holdFn) file(sp beamstate.Provider, block []byte) error {
 
 // openShard returns the shard with the bag's blocks added.
 func (fn *holdFn) openShard(store *beamStore) (*state.Shard, error) {
-	shard, err := state.Open(fn.Form.plan, store, state.DefaultLimits)
+	shard, err := state.Open(fn.Config.plan, store, state.DefaultLimits)
 	if err != nil {
 		return nil, err
 	}
@@ -152,9 +166,9 @@ func (fn *holdFn) OnTimer(
 	ctx context.Context, sp beamstate.Provider, tp timers.Provider, _ string, _ timers.Context,
 	emit func(record.Batch), emitTop emitChanges,
 ) error {
-	plan := fn.Form.plan
-	timed, err := readSchedule(&fn.Schedule, sp)
-	if err != nil || timed.WakeAt == fold.Never {
+	plan := fn.Config.plan
+	sched, err := readSchedule(&fn.Schedule, sp)
+	if err != nil || sched.WakeAt == fold.Never {
 		return err
 	}
 	store := openStore(fn.bags, sp)
@@ -162,10 +176,13 @@ func (fn *holdFn) OnTimer(
 	if err != nil {
 		return err
 	}
-	watermark := max(timed.WakeAt, timed.Closed)
+	watermark := max(sched.WakeAt, sched.Closed)
 	move := state.Move{
-		Watermark: watermark, Forget: watermark - fn.Form.keptFor(),
-		Show: timed.ShowAt <= watermark, Now: time.Now().UnixMilli(), Cut: closedByClock(plan),
+		Watermark: watermark,
+		Forget:    watermark - fn.Config.retention(),
+		Show:      sched.ShowAt <= watermark,
+		Now:       time.Now().UnixMilli(),
+		Cut:       fn.Config.closedByClock(),
 	}
 	shard.Begin(move)
 	for shard.Busy() {
@@ -173,34 +190,36 @@ func (fn *holdFn) OnTimer(
 		if store.err != nil {
 			return store.err
 		}
-		if fn.Form.ranksAgain() {
-			fn.Form.sendToRank(rows, shard.Revision(), emitTop)
+		if fn.Config.Gathering.RankStep {
+			sendToRank(plan, rows, shard.Revision(), emitTop)
 		} else {
-			send(ctx, emit, rows...)
+			emitCounted(ctx, emit, rows...)
 		}
 	}
 	if err := store.commit(); err != nil {
 		return err
 	}
 
-	next := schedule{WakeAt: fold.Never, ShowAt: fold.Never, Closed: shard.Closed(), Forgotten: shard.Forgotten()}
+	next := idleSchedule(shard.Closed(), shard.Forgotten())
 	if plan.Early > 0 && !move.Show && shard.HasNews(move.Now) {
-		next.ShowAt = min(timed.ShowAt, watermark+plan.Early)
+		next.ShowAt = min(sched.ShowAt, watermark+plan.Early)
 	}
-	fn.wakeBy(tp, &next, min(shard.NextClose(), shard.NextForget()+fn.Form.keptFor()))
+	fn.wakeBy(tp, &next, min(shard.NextClose(), shard.NextForget()+fn.Config.retention()))
 	return fn.Schedule.Write(sp, next)
 }
 
 // wakeBy brings the timer forward to a watermark, or to when early rows are due if that is sooner.
-func (fn *holdFn) wakeBy(tp timers.Provider, timed *schedule, due int64) {
-	plan := fn.Form.plan
-	if grain := min(1000, plan.Layout.Gap/10); grain > 1 { // Sessions end at any moment, and one firing can close many.
+func (fn *holdFn) wakeBy(tp timers.Provider, sched *schedule, due int64) {
+	plan := fn.Config.plan
+	grain := min(1000, plan.Layout.Gap/10)
+	if grain > 1 { // Sessions end at any moment, and one firing can close many.
 		due += (grain - due%grain) % grain
 	}
-	due = min(due, timed.ShowAt)
-	if due >= timed.WakeAt || due > record.Forever {
+	due = min(due, sched.ShowAt)
+	if due >= sched.WakeAt || due > record.Forever {
 		return
 	}
-	timed.WakeAt = due
-	fn.Wake.Set(tp, time.UnixMilli(due+plan.Wait)) // Its rows get this time, and hold the watermark until they are out.
+	sched.WakeAt = due
+	// Its rows get this time, and hold the watermark until they are out.
+	fn.Wake.Set(tp, time.UnixMilli(due+plan.Wait))
 }

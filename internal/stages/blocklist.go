@@ -1,0 +1,60 @@
+package stages
+
+import (
+	"encoding/binary"
+	"reflect"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+)
+
+func init() { beam.RegisterCoder(reflect.TypeFor[blockList](), encodePile, decodePile) }
+
+// blockList is the accumulator of every measure: blocks, left undecoded until merging them saves much.
+type blockList = pile
+
+// pile is blockList's name in Dataflow's state. Beam puts the names of the type
+// and of its two functions in the coder, which an update must leave as it is.
+type pile struct {
+	blocks [][]byte
+	// size is the bytes in all the blocks.
+	size int
+}
+
+func (l *blockList) add(block []byte) {
+	l.blocks = append(l.blocks, block)
+	l.size += blockSize(block)
+}
+
+func encodePile(list blockList) []byte {
+	size := 0
+	for _, block := range list.blocks {
+		size += binary.MaxVarintLen32 + len(block)
+	}
+	data := make([]byte, 0, size)
+	for _, block := range list.blocks {
+		data = appendWithLength(data, block)
+	}
+	return data
+}
+
+func decodePile(data []byte) blockList {
+	var list blockList
+	for len(data) > 0 {
+		block, rest := cutWithLength(data)
+		list.add(block)
+		data = rest
+	}
+	return list
+}
+
+func appendWithLength(dst, field []byte) []byte {
+	dst = binary.AppendUvarint(dst, uint64(len(field)))
+	return append(dst, field...)
+}
+
+// cutWithLength returns what appendWithLength wrote, and the bytes after it.
+func cutWithLength(data []byte) (field, rest []byte) {
+	length, start := binary.Uvarint(data)
+	end := start + int(length)
+	return data[start:end], data[end:]
+}

@@ -1,0 +1,57 @@
+package stages
+
+import (
+	"reflect"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/mtime"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/transforms/record"
+)
+
+func init() {
+	beam.RegisterType(reflect.TypeFor[fold.Part]())
+	beam.RegisterType(reflect.TypeFor[fold.Single]())
+	register.Emitter3[beam.EventTime, string, []byte]()
+	register.Emitter3[beam.EventTime, string, fold.Part]()
+	register.Emitter3[beam.EventTime, string, fold.Single]()
+	register.Emitter2[beam.EventTime, record.Batch]()
+}
+
+// The outputs of a fold. A graph uses either its blocks or its parts.
+type (
+	emitBlock  = func(beam.EventTime, string, []byte)
+	emitPart   = func(beam.EventTime, string, fold.Part)
+	emitSingle = func(beam.EventTime, string, fold.Single)
+	emitBatch  = func(beam.EventTime, record.Batch)
+)
+
+// emitter sends the results of a fold to the outputs that the graph uses.
+type emitter struct {
+	config *config
+	block  emitBlock
+	part   emitPart
+	single emitSingle
+	batch  emitBatch
+}
+
+// toGather sends a part on, in the form that the way of gathering takes. The watermark has not passed at.
+func (e *emitter) toGather(part fold.Part, at beam.EventTime) { e.config.way.emit(e, part, at) }
+
+// divert sends an event that was folded alone to the dedupe step or, if it has no id, past it.
+func (e *emitter) divert(event fold.Single, at beam.EventTime) {
+	if event.ID == "" {
+		e.toGather(event.Parts[0], at)
+		return
+	}
+	e.single(at, event.ID, event)
+}
+
+// blockAtItsStart stamps a part's block with the time of its first event, which puts it in the right Beam windows.
+func (e *emitter) blockAtItsStart(part fold.Part) {
+	uses := e.config.Gathering.Routing.Windows(part.First)
+	element := e.config.shared.put(part.Block, uses)
+	e.block(mtime.Time(part.First), part.Shard, element)
+}
