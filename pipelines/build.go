@@ -7,7 +7,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/internal/plans"
 	"github.com/mullion/mullion/internal/stages"
@@ -32,7 +32,7 @@ func Build(s beam.Scope, j *job.Job, run string) error {
 	return nil
 }
 
-func aggregateOnDataflow(s beam.Scope, j *job.Job, plan *fold.Plan) (stages.Output, error) {
+func aggregateOnDataflow(s beam.Scope, j *job.Job, plan *engine.Plan) (stages.Output, error) {
 	env := dataflowEnvironment(j)
 	if !env.Stream {
 		return stages.Files(s, plan, env, []string{j.Input}), nil
@@ -61,10 +61,10 @@ func dataflowEnvironment(j *job.Job) stages.Environment {
 }
 
 // compile returns the plan for a job as it is now, since a program may change a job after loading it.
-func compile(j *job.Job) (*fold.Plan, error) { return plans.Compile(j.Aggregation, j.Setting()) }
+func compile(j *job.Job) (*engine.Plan, error) { return plans.Compile(j.Aggregation, j.Setting()) }
 
 // compileForDataflow also refuses the places that Dataflow's workers cannot reach.
-func compileForDataflow(j *job.Job) (*fold.Plan, error) {
+func compileForDataflow(j *job.Job) (*engine.Plan, error) {
 	plan, err := compile(j)
 	if err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/local"
 	"github.com/mullion/mullion/internal/localio/files"
 	"github.com/mullion/mullion/internal/localio/output"
@@ -77,7 +77,7 @@ func Run(ctx context.Context, j *job.Job, o Options) (record.Tally, error) {
 type localRun struct {
 	Options
 	job     *job.Job
-	plan    *fold.Plan
+	plan    *engine.Plan
 	outputs output.Config
 
 	// delivering lets one batch at a time reach the local outputs, and guards closed.
@@ -85,7 +85,7 @@ type localRun struct {
 	closed     bool
 }
 
-func newLocalRun(j *job.Job, plan *fold.Plan, o Options) *localRun {
+func newLocalRun(j *job.Job, plan *engine.Plan, o Options) *localRun {
 	o.Monitor = cmp.Or(o.Monitor, &Monitor{})
 	outputs := output.Config{Schema: plan.Schema, Stdout: cmp.Or[io.Writer](o.Stdout, os.Stdout), Table: o.Table}
 	for _, place := range j.Sinks() {

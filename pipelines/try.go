@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/engine/finish"
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/revisions"
 	"github.com/mullion/mullion/internal/stream/pages"
@@ -61,20 +63,20 @@ func Try(ctx context.Context, j *job.Job, arrivals []Arrival) (Outcome, error) {
 
 // memoryStream is a stream in memory. No running time passes in it, so it forgets no window.
 type memoryStream struct {
-	plan    *fold.Plan
+	plan    *engine.Plan
 	folder  *fold.Folder
 	shard   *state.Shard
 	view    *revisions.View
 	outcome Outcome
 }
 
-func newMemoryStream(plan *fold.Plan) (*memoryStream, error) {
+func newMemoryStream(plan *engine.Plan) (*memoryStream, error) {
 	shard, err := state.Open(plan, pages.Memory{}, state.DefaultLimits)
 	if err != nil {
 		return nil, err
 	}
-	folder := plan.NewFolder()
-	folder.Repeats = plan.NewRepeats()
+	folder := fold.NewFolder(plan)
+	folder.Repeats = fold.NewRepeats(plan)
 	return &memoryStream{
 		plan:    plan,
 		folder:  folder,
@@ -90,11 +92,11 @@ func (s *memoryStream) add(message *record.Message) {
 		watermark = min(watermark, message.Published-s.plan.Wait)
 	}
 	s.folder.Expired = watermark - s.plan.Late
-	s.folder.Message(message, message.Published)
+	s.folder.QueueMessage(message, message.Published)
 }
 
 func (s *memoryStream) advance(ctx context.Context, watermark int64) {
-	parts, rest := s.folder.Cut()
+	parts, rest := s.folder.Flush()
 	s.outcome.Rejects = append(s.outcome.Rejects, rest.Rejects...)
 	s.outcome.Tally.Add(rest.Tally)
 	if ctx.Err() != nil {
@@ -110,7 +112,7 @@ func (s *memoryStream) advance(ctx context.Context, watermark int64) {
 		Now:       record.Forever,
 		Cut:       record.Forever,
 	})
-	for row := range s.plan.RowsOf(batches) {
+	for row := range finish.RowsOf(s.plan.Schema, batches) {
 		s.view.Apply(row)
 		s.outcome.Written = append(s.outcome.Written, row.Clone())
 		s.outcome.Tally.Rows++

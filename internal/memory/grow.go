@@ -22,3 +22,11 @@ func Make[T any](n int) []T {
 	}
 	return s
 }
+
+// MakeTable is Make for a hash table, which is read before it is written. Fresh memory
+// would then fault twice, and the second time stop every core, so it is written first.
+func MakeTable[T any](n int) []T {
+	s := Make[T](n)
+	clear(s)
+	return s
+}

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"sync"
 
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/transforms/spec"
 )
 
@@ -14,17 +14,17 @@ const maxCached = 256
 
 var (
 	lock  sync.Mutex
-	cache = map[string]*fold.Plan{}
+	cache = map[string]*engine.Plan{}
 )
 
 // definition is all that a plan depends on.
 type definition struct {
 	Aggregation spec.Aggregation
-	Setting     fold.Setting
+	Setting     engine.Setting
 }
 
-// Compile is fold.Compile with a cache. It goes by content, so a job that was changed gets a new plan.
-func Compile(a spec.Aggregation, setting fold.Setting) (*fold.Plan, error) {
+// Compile is engine.Compile with a cache. It goes by content, so a job that was changed gets a new plan.
+func Compile(a spec.Aggregation, setting engine.Setting) (*engine.Plan, error) {
 	key, err := json.Marshal(definition{a, setting})
 	if err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func Compile(a spec.Aggregation, setting fold.Setting) (*fold.Plan, error) {
 	if err := json.Unmarshal(key, &copied); err != nil {
 		return nil, err
 	}
-	plan, err := fold.Compile(copied.Aggregation, copied.Setting)
+	plan, err := engine.Compile(copied.Aggregation, copied.Setting)
 	if err != nil {
 		return nil, err
 	}

@@ -120,16 +120,15 @@ func TestStruct(t *testing.T) {
 		Count  *int32
 	}
 	all, _ := fields("ID:int,amount:decimal,At:timestamp,to.City,Count:float")
-	decoder, three := read.NewDecoder(all, 0), int32(3)
+	reader, three := read.NewReader(all, 0), int32(3)
 	for want, o := range map[string]order{
 		`7 19.99 "1970-01-01T00:00:05Z" "Oslo" 3`: {base{7}, 19.99, time.Unix(5, 0), &place{"Oslo"}, &three},
 		`0 0 "1970-01-01T00:00:00Z" null null`:    {At: time.Unix(0, 0)},
 		`…out of range…`:                          {base: base{1 << 63}},
 	} {
-		e := event{values: decoder.Values, err: decoder.Struct(reflect.ValueOf(o))}
-		if e.err == nil {
-			e.err = decoder.Convert(0, len(all))
-		}
+		var batch read.Structs
+		batch.Add(reflect.ValueOf(o))
+		e := readBatch(reader, &batch, len(all))[0]
 		if !fits(e.String(), want) {
 			t.Errorf("got %s, want %s", e, want)
 		}
@@ -138,11 +137,11 @@ func TestStruct(t *testing.T) {
 
 func TestSurveySuggestsTheNearestField(t *testing.T) {
 	all, _ := fields("mag,tme,gone")
-	decoder, survey := read.NewDecoder(all, 0), read.Survey{}
-	if err := decoder.JSON([]byte(`{"time":1,"gone":null,"properties":{"mag":2}}`)); err != nil {
-		t.Fatal(err)
+	reader, survey := read.NewReader(all, 0), read.Survey{}
+	if faults := reader.Scan(messages(`{"time":1,"gone":null,"properties":{"mag":2}}`)); len(faults) > 0 {
+		t.Fatal(faults)
 	}
-	decoder.AddTo(&survey)
+	reader.AddTo(&survey)
 	for path, want := range map[string]string{"mag": `…did you mean "properties.mag"?`, "tme": `…did you mean "time"?`} {
 		if err := survey.Missing(path); err == nil || !fits(err.Error(), want) {
 			t.Errorf("%s: %v", path, err)

@@ -4,16 +4,17 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mullion/mullion/internal/column"
 )
 
 // The cells are cut here, not by encoding/csv, because chunks of one file are
 // read on all cores, and a stray quote must spoil only its own line.
 
-// table is the layout of a delimited file.
-type table struct {
+// dialect is the layout of a delimited file.
+type dialect struct {
 	separator byte
 	// mark is the decimal mark that the first rows use, or zero.
 	mark   byte
@@ -21,250 +22,265 @@ type table struct {
 	names  []string
 }
 
-// recordEnd returns the length of the record that data starts with, without its newline, or -1 if
-// more data could change the answer. Quotes that never close well end at the first line's end.
-func (t *table) recordEnd(data []byte, last bool) int {
+// unfinished is the end of a row that more data could change.
+const unfinished = -1
+
+// rowEnd returns the length of the row that data starts with, without its newline.
+// A row whose quotes never close well ends with its first line. atEOF says that no more data will come.
+func (d *dialect) rowEnd(data []byte, atEOF bool) int {
 	lineEnd := bytes.IndexByte(data, '\n')
-	if lineEnd < 0 {
-		if last {
-			return len(data)
-		}
-		return -1
+	if lineEnd < 0 && atEOF {
+		return len(data)
+	} else if lineEnd < 0 {
+		return unfinished
 	}
-	for from, end := 0, lineEnd; ; {
-		open := bytes.IndexByte(data[from:end], '"')
-		if open < 0 {
+	if d.endsOutsideQuotes(data[:lineEnd]) {
+		return lineEnd
+	}
+	mayGrow := !atEOF && len(data) <= MaxEventBytes
+	end := lineEnd
+	for i := 0; ; {
+		open := findByte(data, i, end, '"')
+		if open == end {
 			return end
 		}
-		open += from
-		if from = open + 1; !t.opensCell(data[:open]) {
+		i = open + 1
+		if !d.opensCell(data[:open]) {
 			continue
 		}
-		if from = closingQuote(data, open) + 1; from > 0 && from <= end {
+		closing, _ := closingQuote(data, open, len(data))
+		i = closing + 1
+		if closing < end {
 			continue
 		}
-		if end = from + bytes.IndexByte(data[from:], '\n'); from == 0 || end < from {
-			if end = len(data); !last && len(data) <= MaxEventBytes {
-				return -1
-			}
+		end = findByte(data, min(i, len(data)), len(data), '\n')
+		if end == len(data) && mayGrow {
+			return unfinished
 		}
-		if after := bytes.TrimLeft(data[from:end], " "); from == 0 || len(after) > 0 && after[0] != t.separator && after[0] != '\r' {
+		if closing == len(data) || !d.endsCell(data[i:end]) {
 			return lineEnd
 		}
 	}
 }
 
-func (t *table) opensCell(before []byte) bool {
-	before = bytes.TrimRight(before, " ")
-	return len(before) == 0 || before[len(before)-1] == t.separator
-}
-
-// closingQuote returns the position of the quote that closes the one at data[open], or -1.
-func closingQuote(data []byte, open int) int {
-	for i := open + 1; i < len(data); i++ {
-		if data[i] == '"' {
-			if i+1 == len(data) || data[i+1] != '"' {
-				return i
-			}
-			i++
+// endsOutsideQuotes reports whether it is plain, from its last quotes alone, that a line leaves no cell open.
+// An even run of quotes opens and closes nothing, and an odd one opens a cell only at the cell's start.
+func (d *dialect) endsOutsideQuotes(line []byte) bool {
+	for {
+		last := lastQuote(line)
+		if last < 0 {
+			return true
+		}
+		first := last
+		for first > 0 && line[first-1] == '"' {
+			first--
+		}
+		line = line[:first]
+		if isOdd := (last-first)%2 == 0; isOdd {
+			return !d.opensCell(line)
 		}
 	}
-	return -1
 }
 
-// cell reads the cell that starts at row[i], without the spaces around it. next is
-// past the end of row after the last cell, and negative if the quotes are wrong.
-func (t *table) cell(row []byte, i int) (text string, next int) {
-	for i < len(row) && row[i] == ' ' {
+// lastQuote is bytes.LastIndexByte, a word at a time.
+func lastQuote(line []byte) int {
+	for len(line) >= 8 && marksOf(column.Word(line, len(line)-8), ones*'"') == 0 {
+		line = line[:len(line)-8]
+	}
+	return bytes.LastIndexByte(line, '"')
+}
+
+// marksOf marks the first byte of a word that is the one repeated in pattern, and perhaps some after it.
+func marksOf(word, pattern uint64) uint64 { return (word ^ pattern - ones) &^ (word ^ pattern) & highs }
+
+func (d *dialect) opensCell(before []byte) bool {
+	i := len(before) - 1
+	for i >= 0 && before[i] == ' ' {
+		i--
+	}
+	return i < 0 || before[i] == d.separator
+}
+
+func (d *dialect) endsCell(after []byte) bool {
+	after = bytes.TrimLeft(after, " ")
+	return len(after) == 0 || after[0] == d.separator || after[0] == '\r'
+}
+
+// findByte returns the position of the first c from i on, or end if there is none before that.
+// data has room for padding. Cells are so short that this beats bytes.IndexByte.
+func findByte(data []byte, i, end int, c byte) int {
+	for pattern := ones * uint64(c); i < end; i += 8 {
+		if marks := marksOf(column.Word(data, i), pattern); marks != 0 {
+			return min(i+firstMarked(marks), end)
+		}
+	}
+	return end
+}
+
+// closingQuote returns the position of the quote that closes the one at data[open], or end.
+func closingQuote(data []byte, open, end int) (closing int, kind tokenKind) {
+	kind = cellToken
+	closing = findByte(data, open+1, end, '"')
+	for closing+1 < end && data[closing+1] == '"' {
+		kind = escapedCellToken
+		closing = findByte(data, closing+2, end, '"')
+	}
+	return closing, kind
+}
+
+// cell reads the cell that starts at data[i], without the spaces around it. The row ends at end.
+// next is past that after the last cell, and invalid if the quotes are wrong.
+func (d *dialect) cell(data []byte, i, end int) (cell token, next int) {
+	for i < end && data[i] == ' ' {
 		i++
 	}
-	if i < len(row) && row[i] == '"' {
-		end := closingQuote(row, i)
-		if end < 0 {
-			return "", -1
-		}
-		for next = end + 1; next < len(row) && row[next] == ' '; {
-			next++
-		}
-		if next < len(row) && row[next] != t.separator {
-			return "", -1
-		}
-		return strings.ReplaceAll(view(row[i+1:end]), `""`, `"`), next + 1
+	if i < end && data[i] == '"' {
+		return d.quotedCell(data, i, end)
 	}
-	if next = bytes.IndexByte(row[i:], t.separator); next < 0 {
-		next = len(row) - i
+	separator := findByte(data, i, end, d.separator)
+	last := separator
+	for last > i && data[last-1] == ' ' {
+		last--
 	}
-	end := i + next
-	for end > i && row[end-1] == ' ' {
-		end--
-	}
-	return view(row[i:end]), i + next + 1
+	return newCell(i, last, cellToken), separator + 1
 }
 
-func (t *table) cells(row []byte) (cells []string) {
-	for i := 0; i >= 0 && i <= len(row); {
-		var text string
-		text, i = t.cell(row, i)
+func (d *dialect) quotedCell(data []byte, open, end int) (cell token, next int) {
+	closing, kind := closingQuote(data, open, end)
+	separator := closing + 1
+	for separator < end && data[separator] == ' ' {
+		separator++
+	}
+	if closing == end || separator < end && data[separator] != d.separator {
+		return token{}, invalid
+	}
+	return newCell(open+1, closing, kind), separator + 1
+}
+
+func newCell(start, end int, kind tokenKind) token {
+	if start == end {
+		kind = nullToken
+	}
+	return token{column.SpanOf(start, end), kind}
+}
+
+func undoubleQuotes(cell string) string { return strings.ReplaceAll(cell, `""`, `"`) }
+
+// cells returns a copy of a row's cells. It stops, with an empty one, where the quotes are wrong.
+func (d *dialect) cells(row []byte) (cells []string) {
+	data := column.Pad(bytes.Clone(row))
+	for i := 0; i != invalid && i <= len(row); {
+		var cell token
+		cell, i = d.cell(data, i, len(row))
+		text := cell.In(data)
+		if cell.kind == escapedCellToken {
+			text = undoubleQuotes(text)
+		}
 		cells = append(cells, text)
 	}
 	return cells
 }
 
-// isEvent reports whether a record is neither empty cells nor the header again, as joined files have it.
-func (t *table) isEvent(row []byte) bool {
+// isEvent reports whether a row is neither empty cells nor the header again, as joined files have it.
+func (d *dialect) isEvent(row []byte) bool {
 	for _, c := range row {
-		if c != t.separator && c != ' ' && c != '"' {
-			return !bytes.Equal(row, t.header)
+		if c != d.separator && c != ' ' && c != '"' {
+			return !bytes.Equal(row, d.header)
 		}
 	}
 	return false
 }
 
-// column returns the column that path names, or -1. Letter case matters only if two names differ by it.
-func (t *table) column(path string) int {
-	if i := slices.Index(t.names, path); i >= 0 {
+// csvScanner notes where the wanted cells are.
+type csvScanner struct {
+	*dialect
+	// row holds the cells of one row, and cellOf the number of the cell for each of the reader's paths, or -1.
+	row    []token
+	cellOf []int
+}
+
+func (r *Reader) scanCSV(d *dialect, events []column.Span) {
+	s := &r.csv
+	if s.dialect != d {
+		*s = csvScanner{dialect: d, row: make([]token, len(d.names))}
+		for _, path := range r.paths {
+			s.cellOf = append(s.cellOf, d.find(path))
+		}
+		r.survey.noteHeader(d.names, s.cellOf)
+	}
+	r.fileMark = d.mark
+	for event, span := range events {
+		if err := s.cut(r.data, span); err != nil {
+			r.fail(event, err)
+			continue
+		}
+		tokens := r.tokensOf(event)
+		for path, cell := range s.cellOf {
+			if cell >= 0 {
+				tokens[path] = s.row[cell]
+			}
+		}
+	}
+}
+
+// cut fills in s.row, or says how the row does not fit the header.
+func (s *csvScanner) cut(data []byte, row column.Span) error {
+	i, end := int(row.Start), int(row.End)
+	count := 0
+	for ; ; count++ {
+		i, count = cutPlainCells(s.row, count, data, i, end, s.separator)
+		if i > end {
+			break
+		}
+		var cell token
+		cell, i = s.cell(data, i, end)
+		switch {
+		case i == invalid:
+			return errors.New(`a quoted cell does not end where it should; write a quote inside one as ""`)
+		case count < len(s.row):
+			s.row[count] = cell
+		case cell.kind != nullToken:
+			return fmt.Errorf("the row has more cells than the header's %d; quote any cell that holds %q",
+				len(s.row), s.separator)
+		}
+	}
+	if count < len(s.row) {
+		return fmt.Errorf("the row has %d cells where the header has %d", count, len(s.row))
+	}
+	return nil
+}
+
+// cutPlainCells fills in the row from a cell on, up to the first that has quotes or spaces at an edge, or no text.
+// It returns where that starts, and its number. Since it calls nothing, its state stays in registers.
+func cutPlainCells(row []token, count int, data []byte, i, end int, separator byte) (int, int) {
+	pattern := ones * uint64(separator)
+	for ; uint(count) < uint(len(row)) && i < end; count++ {
+		next := i
+		marks := marksOf(column.Word(data, next), pattern)
+		for marks == 0 && next < end {
+			next += 8
+			marks = marksOf(column.Word(data, next), pattern)
+		}
+		next = min(next+firstMarked(marks), end)
+		if next == i || column.Byte(data, i) <= '"' || column.Byte(data, next-1) == ' ' {
+			break
+		}
+		row[count] = token{column.SpanOf(i, next), cellToken}
+		i = next + 1
+	}
+	return i, count
+}
+
+// find returns the number of the cell that path names, or -1. Letter case matters only if two names differ by it.
+func (d *dialect) find(path string) int {
+	if i := slices.Index(d.names, path); i >= 0 {
 		return i
 	}
-	return slices.IndexFunc(t.names, func(name string) bool { return sameName(name, path) })
+	return slices.IndexFunc(d.names, func(name string) bool { return sameName(name, path) })
 }
 
 var nameSpaces = strings.NewReplacer(" ", "_", "-", "_")
 
 func sameName(a, b string) bool {
 	return strings.EqualFold(nameSpaces.Replace(a), nameSpaces.Replace(b))
-}
-
-// Record reads an event that a chunk yielded.
-func (d *Decoder) Record(c *Chunk, event []byte) error {
-	if len(event) > MaxEventBytes {
-		return fmt.Errorf("the event is larger than the limit of %d MB; only its start is kept", MaxEventBytes>>20)
-	}
-	if c.table == nil {
-		return d.JSON(event)
-	}
-	if d.table != c.table {
-		d.useTable(c.table)
-	}
-	column := 0
-	for i := 0; i <= len(event); column++ {
-		var text string
-		if text, i = d.table.cell(event, i); i < 0 {
-			return errors.New(`a quoted cell does not end where it should; write a quote inside one as ""`)
-		}
-		if column >= len(d.columns) {
-			if text != "" {
-				return fmt.Errorf("the row has more cells than the header's %d; quote any cell that holds %q", len(d.columns), d.table.separator)
-			}
-		} else if token := d.columns[column]; token >= 0 {
-			d.tokens[token].text = text
-		}
-	}
-	if column < len(d.columns) {
-		return fmt.Errorf("the row has %d cells where the header has %d", column, len(d.columns))
-	}
-	for _, twin := range d.twins {
-		d.tokens[twin[0]].text = d.tokens[twin[1]].text
-	}
-	return nil
-}
-
-func (d *Decoder) useTable(t *table) {
-	d.reset()
-	d.table, d.columns, d.twins = t, slices.Repeat([]int{-1}, len(t.names)), nil
-	for i, path := range d.paths {
-		column := t.column(path)
-		if column < 0 {
-			continue
-		}
-		d.tokens[i].kind, d.tokens[i].seen = cellToken, true
-		if d.columns[column] >= 0 {
-			d.twins = append(d.twins, [2]int{i, d.columns[column]})
-		} else {
-			d.columns[column] = i
-		}
-	}
-	for _, name := range t.names {
-		d.noteName(name)
-	}
-}
-
-var startsLikeNumber = regexp.MustCompile(`^[-+.]?\d`)
-
-// findTable picks the separator and the header among a file's first lines, which may hold a title.
-// The header is the line with the most wanted names and then, as far as the rows below agree, the most names.
-func findTable(head []byte, wanted []string) (best *table, body, line int, err error) {
-	const mostTitleLines = 50
-	bestScore := -1
-	for _, separator := range []byte(",;\t|") {
-		probe, rows, ends := &table{separator: separator}, [][]byte{}, []int{}
-		for at := 0; at < len(head) && len(rows) <= mostTitleLines; {
-			end := at + probe.recordEnd(head[at:], true)
-			if row := bytes.TrimSuffix(head[at:end], []byte("\r")); probe.isEvent(row) {
-				rows, ends = append(rows, row), append(ends, min(end+1, len(head)))
-			}
-			at = end + 1
-		}
-		for i, row := range rows {
-			t := &table{separator: separator, header: bytes.Clone(row)}
-			t.names = t.cells(t.header)
-			if score := t.score(wanted, rows[min(i+1, len(rows)-1)]); score > bestScore {
-				best, body, bestScore = t, ends[i], score
-			}
-		}
-	}
-	if best == nil {
-		return &table{separator: ','}, 0, 1, nil
-	}
-	for len(best.names) > 1 && best.names[len(best.names)-1] == "" {
-		best.names = best.names[:len(best.names)-1]
-	}
-	line = 1 + bytes.Count(head[:body], []byte("\n"))
-	for _, path := range wanted {
-		if i := best.column(path); i >= 0 && slices.Contains(best.names[i+1:], best.names[i]) {
-			return nil, 0, 0, fmt.Errorf("the header has two columns named %q; rename one", best.names[i])
-		}
-	}
-	best.findMark(head[body:])
-	return best, body, line, nil
-}
-
-func (t *table) score(wanted []string, below []byte) (score int) {
-	for _, path := range wanted {
-		if t.column(path) >= 0 {
-			score += 1 << 20
-		}
-	}
-	if len(t.cells(below)) == len(t.names) {
-		for _, name := range t.names {
-			if name != "" && !startsLikeNumber.MatchString(name) {
-				score++
-			}
-		}
-	}
-	return score
-}
-
-// findMark lets the numbers that can be read only one way vote. Between semicolons, any comma in a number is a decimal one.
-func (t *table) findMark(body []byte) {
-	const mostRows = 200
-	votes := map[byte]int{}
-	for _, row := range bytes.SplitN(body, []byte("\n"), mostRows+1)[:min(mostRows, bytes.Count(body, []byte("\n"))+1)] {
-		for _, cell := range t.cells(bytes.TrimSpace(row)) {
-			if !strings.ContainsAny(cell, ".,") {
-				continue
-			}
-			comma, point := commaNumber.MatchString(cell), anyNumber.MatchString(cell) || pointNumber.MatchString(cell)
-			switch {
-			case point && !comma:
-				votes['.']++
-			case comma && strings.Contains(cell, ",") && (!point || t.separator == ';'):
-				votes[',']++
-			}
-		}
-	}
-	if votes[','] > votes['.'] {
-		t.mark = ','
-	} else if votes['.'] > 0 {
-		t.mark = '.'
-	}
 }

@@ -8,33 +8,53 @@ import (
 	"github.com/mullion/mullion/transforms/record"
 )
 
-// AsJSON returns a copy of an event as JSON that reads as the event itself would. The columns that
+// AsJSON returns copies of the events as JSON that reads as they themselves would. The columns that
 // wanted names get those names. A row that cannot be read stays as it is, to be rejected later.
-func (c *Chunk) AsJSON(event []byte, wanted []string) []byte {
-	t := c.table
-	if t == nil || !utf8.Valid(event) || NewDecoder(nil, 0).Record(c, event) != nil {
-		return bytes.Clone(event)
+func (c *Chunk) AsJSON(wanted []string) [][]byte {
+	malformed := map[int]bool{}
+	for _, fault := range NewReader(nil, 0).Scan(c) {
+		malformed[int(fault.Event)] = true
 	}
-	object := []byte{}
-	for i, cell := range t.cells(event)[:len(t.names)] {
-		name := t.names[i]
-		for _, path := range wanted {
-			if t.column(path) == i {
-				name = path
-			}
+	objects := make([][]byte, c.Len())
+	for event, span := range c.events {
+		written := c.data[span.Start:span.End]
+		if c.dialect == nil || malformed[event] || !utf8.Valid(written) {
+			objects[event] = bytes.Clone(written)
+		} else {
+			objects[event] = c.dialect.asJSON(written, wanted)
 		}
-		if plain, err := plainNumber(cell, t.mark); err == nil && t.mark != 0 && strings.Contains(cell, ",") {
-			cell = plain
+	}
+	return objects
+}
+
+func (d *dialect) asJSON(row []byte, wanted []string) (object []byte) {
+	names := append([]string{}, d.names...)
+	for _, path := range wanted {
+		if i := d.find(path); i >= 0 {
+			names[i] = path
 		}
-		switch object = append(record.StringValue(name).AppendJSON(append(object, ',')), ':'); {
-		case cell == "":
-			object = append(object, "null"...)
-		case scanNumber(cell, 0) == len(cell):
-			object = append(object, cell...)
-		default:
-			object = record.StringValue(cell).AppendJSON(object)
-		}
+	}
+	for i, cell := range d.cells(row)[:len(names)] {
+		object = append(object, ',')
+		object = record.StringValue(names[i]).AppendJSON(object)
+		object = append(object, ':')
+		object = d.appendCell(object, cell)
 	}
 	object[0] = '{'
 	return append(object, '}')
+}
+
+func (d *dialect) appendCell(object []byte, cell string) []byte {
+	if d.mark != 0 && strings.Contains(cell, ",") {
+		if plain, err := plainNumber(cell, d.mark); err == nil {
+			cell = plain
+		}
+	}
+	switch {
+	case cell == "":
+		return append(object, "null"...)
+	case isJSONNumber(cell):
+		return append(object, cell...)
+	}
+	return record.StringValue(cell).AppendJSON(object)
 }

@@ -171,9 +171,7 @@ func TestStrayQuoteInALargeFileSpoilsOneRow(t *testing.T) {
 	file, err := read.Open("stray.csv", strings.NewReader(content), []string{"k"})
 	events, chunk := 0, &read.Chunk{}
 	for err == nil && file.Next(chunk) == nil {
-		for range chunk.Events() {
-			events++
-		}
+		events += chunk.Len()
 	}
 	if events != rows+1 {
 		t.Errorf("%d events, want %d; %v", events, rows+1, err)

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
+	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -29,42 +31,68 @@ func member(object []byte, name string) (v record.Value) {
 	}
 }
 
-// FuzzJSON reads two events with one decoder, since it remembers the shape of the first.
+// FuzzJSON reads two events with one reader, since it remembers their shapes: as messages, and as lines of a file.
 func FuzzJSON(f *testing.F) {
-	f.Add([]byte(`{"a":1.5e3,"b":{"c":"x\u00e9\n"},"z":[true,null,{}]}`), []byte(`{"a":"long enough text","b":{"c":-0.1}}`))
-	f.Add([]byte(`{ "a" : "1" , "b" : [ ] }`), []byte(`{ "a" : "1" , "a" : null }`))
-	f.Add([]byte(`{"a":1,"b":2}`), []byte(`{"a":1,"b":2,}`))
-	f.Fuzz(func(t *testing.T, first, second []byte) {
-		all, _ := fields("a,b,b.c,a:float,a:int,a:decimal,a:bool,a:timestamp,a:any")
-		decoder := read.NewDecoder(all, 0)
-		for _, data := range [][]byte{first, second, first} {
-			err := decoder.JSON(data)
-			if err != nil && strings.Contains(err.Error(), "nested deeper") {
-				continue
-			}
-			if valid := json.Valid(data) && bytes.TrimSpace(data)[0] == '{'; valid != (err == nil) {
-				t.Fatalf("%q is valid: %t, but gave %v", data, valid, err)
-			}
-			if err != nil || !utf8.Valid(data) {
-				continue
-			}
-			want := []record.Value{member(data, "a"), member(data, "b"), decoder.Values[2]}
-			err = decoder.Convert(0, 3)
-			if want[2] = decoder.Values[2]; strings.HasPrefix(want[1].Text(), "{") && bytes.Count(data, []byte("b")) == 1 && bytes.Contains(data, []byte(`"b":{`)) && !bytes.Contains(data, []byte(`\u`)) {
-				want[2] = member([]byte(want[1].Text()), "c")
-			}
-			if err != nil || !slices.Equal(decoder.Values[:3], want) {
-				t.Fatalf("%q gave %v, %v; want %v", data, decoder.Values[:3], err, want)
-			}
-			var number struct{ A *float64 }
-			isNumber := json.Unmarshal([]byte(`{"A":`+want[0].Text()+"}"), &number) == nil && number.A != nil
-			for i := 3; i < len(all); i++ {
-				if err := decoder.Convert(i, i+1); i == 3 && isNumber && err == nil && decoder.Values[i].Float() != *number.A {
-					t.Fatalf("%q gave the number %v", data, decoder.Values[i])
-				}
-			}
+	f.Add(`{"a":1.5e3,"b":{"c":"x\u00e9\n"},"z":[true,null,{}]}`, `{"a":"long enough text","b":{"c":-0.1}}`)
+	f.Add(`{ "a" : "1" , "b" : [ ] }`, `{ "a" : "1" , "a" : null }`)
+	f.Add(`{"a":1,"b":2}`, `{"a":1,"b":2,}`)
+	f.Add(`{"a":1{"a":1}`, `{"b":"\ud83d\ude00\ud83d","a_name_that_is_longer_than_two_words":12345678901234567}`)
+	f.Add(`{"a":`, `1}`)
+	f.Fuzz(func(t *testing.T, first, second string) {
+		const list = "a,b,b.c,a:float,a:int,a:decimal,a:bool,a:timestamp,a:any"
+		all, _ := fields(list)
+		payloads := []string{first, second, first, second}
+		events := readBatch(read.NewReader(all, 0), messages(payloads...), len(all))
+		for i, e := range events {
+			checkJSON(t, []byte(payloads[i]), e)
+		}
+		isLine := func(text string) bool {
+			return strings.TrimSpace(text) != "" && !strings.ContainsAny(text, "\n\r\ufeff")
+		}
+		if !isLine(first) || !isLine(second) {
+			return
+		}
+		lines, err := readFile("f.jsonl", "{}\n"+strings.Join(payloads, "\n"), list)
+		same := func(a, b event) bool {
+			return slices.Equal(a.values, b.values) && fmt.Sprint(a.err) == fmt.Sprint(b.err)
+		}
+		if err != nil || !slices.EqualFunc(lines[1:], events, same) {
+			t.Fatalf("as lines, %q gave %v, %v; as messages, %v", payloads, lines, err, events)
 		}
 	})
+}
+
+func checkJSON(t *testing.T, data []byte, e event) {
+	isWellFormed := e.values != nil
+	if !isWellFormed && strings.Contains(e.err.Error(), "nested deeper") {
+		return
+	}
+	if valid := json.Valid(data) && bytes.TrimSpace(data)[0] == '{'; valid != isWellFormed {
+		t.Fatalf("%q is valid: %t, but gave %v", data, valid, e.err)
+	}
+	if !isWellFormed || !utf8.Valid(data) {
+		return
+	}
+	want := []record.Value{member(data, "a"), member(data, "b"), e.values[2]}
+	hasOnePlainB := bytes.Count(data, []byte("b")) == 1 && !bytes.Contains(data, []byte(`\u`))
+	if hasOnePlainB && bytes.Contains(data, []byte(`"b":{`)) && strings.HasPrefix(want[1].Text(), "{") {
+		want[2] = member([]byte(want[1].Text()), "c")
+	}
+	if !slices.Equal(e.values[:3], want) {
+		t.Fatalf("%q gave %v, %v; want %v", data, e.values[:3], e.err, want)
+	}
+	var number struct{ A *float64 }
+	if json.Unmarshal([]byte(`{"A":`+want[0].Text()+"}"), &number) != nil || number.A == nil {
+		return
+	}
+	for _, v := range e.values[3:6] {
+		if !v.IsNull() && v.Float() != *number.A && (v.Kind() != record.Decimal || math.Abs(v.Float()-*number.A) > 1e-9) {
+			t.Fatalf("%q gave the %s %v", data, v.Kind(), v)
+		}
+	}
+	if e.values[3].IsNull() && math.Abs(*number.A) < 1<<53 && len(want[0].Text()) < 400 && json.Valid([]byte(want[0].Text())) {
+		t.Fatalf("%q gave no float: %v", data, e.err)
+	}
 }
 
 // FuzzFile reads anything without a panic, and rows under a plain header as encoding/csv does.

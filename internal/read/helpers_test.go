@@ -1,12 +1,14 @@
 package read_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"time"
 
+	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -43,22 +45,51 @@ func (e event) String() string {
 	return strings.Join(texts, " ")
 }
 
+// readBatch returns what became of each event of a batch.
+func readBatch(reader *read.Reader, batch read.Events, fields int) []event {
+	events := make([]event, batch.Len())
+	noteFaults := func(faults []read.Fault) {
+		for _, fault := range faults {
+			events[fault.Event].err = cmp.Or(events[fault.Event].err, fault.Err)
+		}
+	}
+	faults := reader.Scan(batch)
+	noteFaults(faults)
+	wellFormed := read.WellFormed(len(events), faults)
+	var columns []*column.Column
+	for field := range fields {
+		values, faults := reader.Column(field, wellFormed)
+		noteFaults(faults)
+		columns = append(columns, values)
+	}
+	for i, number := range wellFormed { // Only now, since a later column must not spoil an earlier one.
+		for _, values := range columns {
+			events[number].values = append(events[number].values, values.Value(i).Clone())
+		}
+	}
+	return events
+}
+
+func messages(payloads ...string) *read.Messages {
+	var batch read.Messages
+	for _, payload := range payloads {
+		batch.Add([]byte(payload))
+	}
+	return &batch
+}
+
 func readFile(name, content, list string) (events []event, err error) {
 	all, paths := fields(list)
 	file, err := read.Open(name, strings.NewReader(content), paths)
-	decoder, chunk := read.NewDecoder(all, 0), &read.Chunk{}
+	reader := read.NewReader(all, 0)
+	var chunk read.Chunk
 	for err == nil {
-		if err = file.Next(chunk); errors.Is(err, io.EOF) {
+		err = file.Next(&chunk)
+		if errors.Is(err, io.EOF) {
 			return events, nil
 		}
-		for line, data := range chunk.Events() {
-			e := event{origin: chunk.Origin(line), err: decoder.Record(chunk, data)}
-			if e.err == nil {
-				e.err = decoder.Convert(0, len(all))
-			}
-			for _, v := range decoder.Values {
-				e.values = append(e.values, v.Clone())
-			}
+		for number, e := range readBatch(reader, &chunk, len(all)) {
+			e.origin = chunk.Origin(number)
 			events = append(events, e)
 		}
 	}

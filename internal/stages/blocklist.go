@@ -7,14 +7,10 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 )
 
-func init() { beam.RegisterCoder(reflect.TypeFor[blockList](), encodePile, decodePile) }
+func init() { beam.RegisterCoder(reflect.TypeFor[blockList](), encodeBlockList, decodeBlockList) }
 
 // blockList is the accumulator of every measure: blocks, left undecoded until merging them saves much.
-type blockList = pile
-
-// pile is blockList's name in Dataflow's state. Beam puts the names of the type
-// and of its two functions in the coder, which an update must leave as it is.
-type pile struct {
+type blockList struct {
 	blocks [][]byte
 	// size is the bytes in all the blocks.
 	size int
@@ -25,7 +21,7 @@ func (l *blockList) add(block []byte) {
 	l.size += blockSize(block)
 }
 
-func encodePile(list blockList) []byte {
+func encodeBlockList(list blockList) []byte {
 	size := 0
 	for _, block := range list.blocks {
 		size += binary.MaxVarintLen32 + len(block)
@@ -37,7 +33,7 @@ func encodePile(list blockList) []byte {
 	return data
 }
 
-func decodePile(data []byte) blockList {
+func decodeBlockList(data []byte) blockList {
 	var list blockList
 	for len(data) > 0 {
 		block, rest := cutWithLength(data)

@@ -3,7 +3,7 @@ package stages
 import (
 	"time"
 
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/local"
 	"github.com/mullion/mullion/internal/plans"
 	"github.com/mullion/mullion/transforms/spec"
@@ -24,16 +24,16 @@ type Environment struct {
 // config is what every DoFn of an aggregation knows. Its exported fields travel to the workers.
 type config struct {
 	Spec      spec.Aggregation
-	Setting   fold.Setting
+	Setting   engine.Setting
 	Env       Environment
 	Gathering gathering
 
-	plan   *fold.Plan
+	plan   *engine.Plan
 	way    way
 	shared *SharedMemory
 }
 
-func newConfig(plan *fold.Plan, env Environment, input inputKind) config {
+func newConfig(plan *engine.Plan, env Environment, input inputKind) config {
 	chosen := chooseGathering(plan, env, input)
 	return config{
 		Spec:      plan.Spec,
@@ -61,7 +61,7 @@ func (c *config) setup() error {
 // event that was in time may still be on its way when the watermark says that its window has expired.
 func (c *config) retention() int64 {
 	if c.Env.ByPublishTime {
-		return c.plan.Late + fold.Grace
+		return c.plan.Late + engine.Grace
 	}
 	return c.plan.Late
 }

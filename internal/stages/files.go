@@ -12,6 +12,7 @@ import (
 
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/localio/files"
+	"github.com/mullion/mullion/internal/parallel"
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -37,38 +38,39 @@ func (fn *readFn) Setup() error { return fn.Config.setup() }
 
 func (fn *readFn) ProcessElement(
 	ctx context.Context, names []string, block emitBlock, part emitPart, single emitSingle, batch emitBatch,
-) (err error) {
-	plan, cores := fn.Config.plan, runtime.GOMAXPROCS(0)
-	r := fileRun{out: emitter{&fn.Config, block, part, single, batch}}
-	if !fn.Config.Env.Distributed {
-		if names, err = files.List(ctx, names...); err != nil {
+) error {
+	c := &fn.Config
+	r := fileRun{out: emitter{c, block, part, single, batch}, shared: cmp.Or(c.shared, &SharedMemory{})}
+	r.reader = files.Reader{Names: names, Wanted: c.plan.Paths(), Count: &r.shared.BytesRead}
+	defer r.reader.Close()
+	if !c.Env.Distributed {
+		var err error
+		r.reader.Names, err = files.List(ctx, names...)
+		if err != nil {
 			return err
 		}
-		if r.repeats = plan.NewRepeats(); r.repeats != nil {
-			cores = 1 // Which of two repeats counts must not depend on a race.
-		}
+		r.repeats = fold.NewRepeats(c.plan)
 	}
-	r.shared = cmp.Or(fn.Config.shared, &SharedMemory{})
-	r.reader = files.Reader{Names: names, Wanted: plan.Paths(), Count: &r.shared.BytesRead}
-	defer r.reader.Close()
-	fold.OnCores(cores, func() { r.work(ctx) })
-	if !errors.Is(r.err, io.EOF) {
+	parallel.Run(runtime.GOMAXPROCS(0), func() { r.work(ctx) })
+	onlyRejects := r.tally.Counted == 0 && r.tally.Malformed > 0
+	switch {
+	case !errors.Is(r.err, io.EOF):
 		return r.err
-	}
-	// The rejects say more; or other files may have the field.
-	if r.tally.Counted == 0 && r.tally.Malformed > 0 || fn.Config.Env.Distributed {
+	case onlyRejects || c.Env.Distributed: // The rejects say more; or other files may have the field.
 		return nil
 	}
-	return plan.CheckFields(r.shared.Survey)
+	return c.plan.CheckFields(r.shared.Survey)
 }
 
 // fileRun is what the cores share.
 type fileRun struct {
-	shared  *SharedMemory
+	shared *SharedMemory
+	// repeats is used by one chunk at a time, in the order of turns.
 	repeats fold.Repeats
 
 	readLock sync.Mutex
 	reader   files.Reader
+	turns    parallel.Queue
 	err      error
 
 	emitLock sync.Mutex
@@ -77,32 +79,43 @@ type fileRun struct {
 }
 
 func (r *fileRun) work(ctx context.Context) {
-	folder := r.out.config.plan.NewFolder()
-	folder.Routing, folder.Repeats = r.out.config.Gathering.Routing, r.repeats
-	folder.Divert = func(event fold.Single) {
+	folder := fold.NewFolder(r.out.config.plan)
+	folder.Routing = r.out.config.Gathering.Routing
+	folder.Repeats = r.repeats
+	folder.Divert = func(event fold.Single, _ int64) {
 		r.emitLock.Lock()
 		defer r.emitLock.Unlock()
 		r.out.divert(event, 0)
 	}
-	for chunk := new(read.Chunk); r.next(ctx, chunk); {
-		if folder.Chunk(chunk); folder.Ripe() {
+	var chunk read.Chunk
+	for {
+		turn, ok := r.next(ctx, &chunk)
+		if !ok {
+			r.flush(ctx, folder)
+			return
+		}
+		folder.FoldChunk(&chunk, turn)
+		if folder.ShouldFlush() {
 			r.flush(ctx, folder)
 		}
 	}
-	r.flush(ctx, folder)
 }
 
-func (r *fileRun) next(ctx context.Context, chunk *read.Chunk) bool {
-	r.readLock.Lock()
+// next fills a chunk, unless the input is over or has failed. turn is nil if the job does not dedupe.
+func (r *fileRun) next(ctx context.Context, chunk *read.Chunk) (turn *parallel.Turn, ok bool) {
+	parallel.Lock(&r.readLock)
 	defer r.readLock.Unlock()
 	if r.err == nil {
 		r.err = r.reader.Next(ctx, chunk)
 	}
-	return r.err == nil
+	if r.err == nil && r.repeats != nil {
+		turn = r.turns.Join()
+	}
+	return turn, r.err == nil
 }
 
 func (r *fileRun) flush(ctx context.Context, folder *fold.Folder) {
-	parts, rest := folder.Cut()
+	parts, rest := folder.Flush()
 	r.emitLock.Lock()
 	defer r.emitLock.Unlock()
 	for _, part := range parts {

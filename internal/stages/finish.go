@@ -6,7 +6,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine/finish"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -14,8 +14,8 @@ func init() {
 	register.DoFn5x1[context.Context, beam.Window, string, blockList, func(record.Batch), error](&finishFn{})
 }
 
-// finish makes the rows of merged blocks, and returns them in the global window.
-func finish(s beam.Scope, c config, merged beam.PCollection) beam.PCollection {
+// finishRows makes the rows of merged blocks, and returns them in the global window.
+func finishRows(s beam.Scope, c config, merged beam.PCollection) beam.PCollection {
 	s = s.Scope("Finish")
 	rows := beam.ParDo(s, &finishFn{Config: c}, merged)
 	return intoGlobalWindow(s, rows)
@@ -39,8 +39,8 @@ func (fn *finishFn) ProcessElement(
 	return emitRows(ctx, c, list, query, emit)
 }
 
-func emitRows(ctx context.Context, c *config, list blockList, query fold.Query, emit func(record.Batch)) error {
-	batches, err := c.plan.Rows(c.shared.take(list.blocks), query)
+func emitRows(ctx context.Context, c *config, list blockList, query finish.Query, emit func(record.Batch)) error {
+	batches, err := finish.Rows(c.plan, c.shared.take(list.blocks), query)
 	if err != nil {
 		return err
 	}

@@ -22,70 +22,86 @@ type foldFn struct {
 
 	folder *fold.Folder
 	out    emitter
-	// earliest is the least timestamp in the bundle, and current that of the element being folded.
-	earliest, current beam.EventTime
-	count             int
+	// earliest is the least timestamp in the bundle, once that has begun.
+	earliest beam.EventTime
+	hasBegun bool
 }
 
 func (fn *foldFn) Setup() error {
 	if err := fn.Config.setup(); err != nil {
 		return err
 	}
-	fn.folder = fn.Config.plan.NewFolder()
+	fn.folder = fold.NewFolder(fn.Config.plan)
 	fn.folder.Routing = fn.Config.Gathering.Routing
-	fn.folder.Divert = func(event fold.Single) { fn.out.divert(event, fn.current) }
+	fn.folder.Divert = func(event fold.Single, stamp int64) { fn.out.divert(event, beam.EventTime(stamp)) }
 	return nil
+}
+
+// beginBundle stands in for StartBundle, which would add a tenth to the cost of a small bundle.
+func (fn *foldFn) beginBundle(at beam.EventTime) {
+	c := &fn.Config
+	fn.hasBegun = true
+	fn.earliest = at
+	if c.Env.Stream && !c.Env.ByPublishTime {
+		// No watermark is ahead of the clock, so only events that are late by the clock need their payload kept.
+		fn.folder.MayBeLate = time.Now().UnixMilli() - c.plan.Wait - c.plan.Late
+	}
 }
 
 func (fn *foldFn) ProcessElement(
 	ctx context.Context, at beam.EventTime, event beam.T,
 	block emitBlock, part emitPart, single emitSingle, batch emitBatch,
 ) {
-	const mostGroups, checkEvery = 1 << 20, 1 << 12
-	if fn.count == 0 { // StartBundle would add a tenth to the cost of a small bundle.
-		if fn.earliest = at; fn.Config.Env.Stream && !fn.Config.Env.ByPublishTime {
-			// No watermark is ahead of the clock, so only events that are late by the clock need their payload kept.
-			fn.folder.MayBeLate = time.Now().UnixMilli() - fn.Config.plan.Wait - fn.Config.plan.Late
-		}
+	const mostGroups = 1 << 20
+	if !fn.hasBegun {
+		fn.beginBundle(at)
+	}
+	fn.earliest = min(fn.earliest, at)
+	fn.queue(event, at.Milliseconds())
+	if !fn.folder.QueueIsFull() {
+		return
 	}
 	fn.out = emitter{&fn.Config, block, part, single, batch}
-	fn.earliest = min(fn.earliest, at)
-	fn.current = at
-	stamp := at.Milliseconds()
-	if fn.Config.Env.Stream && fn.Config.Env.ByPublishTime {
-		fn.folder.Expired = stamp - fn.Config.plan.Wait - fn.Config.plan.Late
-	}
-	switch event := event.(type) {
-	case record.Message:
-		fn.message(event, stamp)
-	case []byte:
-		fn.message(record.Message{Data: event}, stamp)
-	case string:
-		fn.message(record.Message{Data: []byte(event)}, stamp)
-	default:
-		fn.folder.Struct(reflect.ValueOf(event), stamp)
-	}
-	if fn.count++; fn.count%checkEvery == 0 && fn.folder.Groups() > mostGroups {
+	fn.folder.FoldQueue()
+	if fn.folder.Groups() > mostGroups {
 		fn.FinishBundle(ctx, block, part, single, batch)
 	}
 }
 
-func (fn *foldFn) message(m record.Message, stamp int64) {
-	if fn.Config.Env.ByPublishTime {
+func (fn *foldFn) queue(event beam.T, stamp int64) {
+	c := &fn.Config
+	if c.Env.Stream && c.Env.ByPublishTime {
+		fn.folder.Expired = stamp - c.plan.Wait - c.plan.Late
+	}
+	var m record.Message
+	switch event := event.(type) {
+	case record.Message:
+		m = event
+	case []byte:
+		m.Data = event
+	case string:
+		m.Data = []byte(event)
+	default:
+		fn.folder.QueueStruct(reflect.ValueOf(event), stamp)
+		return
+	}
+	if c.Env.ByPublishTime {
 		m.Published = stamp
 	}
-	fn.folder.Message(&m, stamp)
+	fn.folder.QueueMessage(&m, stamp)
 }
 
 func (fn *foldFn) FinishBundle(
 	ctx context.Context, block emitBlock, part emitPart, single emitSingle, batch emitBatch,
 ) {
-	fn.out, fn.count = emitter{&fn.Config, block, part, single, batch}, 0
-	parts, rest := fn.folder.Cut()
+	fn.hasBegun = false
+	fn.out = emitter{&fn.Config, block, part, single, batch}
+	parts, ledger := fn.folder.Flush()
 	for _, part := range parts {
 		fn.out.toGather(part, fn.earliest)
 	}
-	if count(ctx, rest.Tally); len(rest.Rejects) > 0 {
-		batch(fn.earliest, rest)
+	count(ctx, ledger.Tally)
+	if len(ledger.Rejects) > 0 {
+		batch(fn.earliest, ledger)
 	}
 }

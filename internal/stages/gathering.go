@@ -3,6 +3,7 @@ package stages
 import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/engine/fold"
 )
 
@@ -59,7 +60,7 @@ const (
 	shardPerKey = 0
 )
 
-func chooseGathering(plan *fold.Plan, env Environment, input inputKind) gathering {
+func chooseGathering(plan *engine.Plan, env Environment, input inputKind) gathering {
 	oneReader := input == fromFiles && !env.Distributed
 	g := gathering{
 		DedupeStep: plan.Dedupes() && !oneReader,
@@ -76,7 +77,7 @@ func chooseGathering(plan *fold.Plan, env Environment, input inputKind) gatherin
 	return g
 }
 
-func chooseForStream(plan *fold.Plan, env Environment) (wayName, fold.Routing) {
+func chooseForStream(plan *engine.Plan, env Environment) (wayName, fold.Routing) {
 	if NeedsPagedState(plan, env) {
 		return inPagedState, fold.Routing{Shards: shardCount(env)}
 	}
@@ -89,7 +90,7 @@ func chooseForStream(plan *fold.Plan, env Environment) (wayName, fold.Routing) {
 
 // chooseForBounded never gives Beam's sessions. The direct runner merges those across keys and
 // Prism takes quadratic time on them, while the global window and a cut at each gap are exact.
-func chooseForBounded(plan *fold.Plan, env Environment, mayFollowGrouping bool) (wayName, fold.Routing) {
+func chooseForBounded(plan *engine.Plan, env Environment, mayFollowGrouping bool) (wayName, fold.Routing) {
 	shards := shardCount(env)
 	size, period, fits := stripLayout(plan, env)
 	if !fits || mayFollowGrouping {
@@ -102,7 +103,7 @@ func chooseForBounded(plan *fold.Plan, env Environment, mayFollowGrouping bool) 
 //
 // Those drop expired data in silence, so they serve only where publish time tells beforehand what will expire.
 // They also cannot withdraw a row or make one for an empty window, and Go has no custom window function.
-func NeedsPagedState(plan *fold.Plan, env Environment) bool {
+func NeedsPagedState(plan *engine.Plan, env Environment) bool {
 	if !env.Stream {
 		return false
 	}

@@ -6,6 +6,8 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
+	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/engine/finish"
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -26,7 +28,7 @@ func (globalWindow) gather(s beam.Scope, c config, in partials) beam.PCollection
 	if c.Env.Distributed && c.plan.Fills() {
 		return rankBounded(s, c, finishFilled(s, c, merged))
 	}
-	return rankBounded(s, c, finish(s, c, merged))
+	return rankBounded(s, c, finishRows(s, c, merged))
 }
 
 // finishFilled is finish for fill on many shards, each of which must know how far the others' events reach.
@@ -39,7 +41,7 @@ func finishFilled(s beam.Scope, c config, merged beam.PCollection) beam.PCollect
 func latestSlice(_ string, list blockList) int64 {
 	latest := int64(-record.Forever)
 	for _, block := range list.blocks {
-		for entry := range fold.Entries(block) {
+		for entry := range engine.Entries(block) {
 			latest = max(latest, entry.First)
 		}
 	}
@@ -61,6 +63,6 @@ func (fn *finishFilledFn) ProcessElement(
 	}
 	plan := fn.Config.plan
 	query := allWindows()
-	query.FillUntil = plan.LastEnd(plan.Layout.Grid.Edge(latest))
+	query.FillUntil = finish.FillEnd(plan, latest)
 	return emitRows(ctx, &fn.Config, list, query, emit)
 }

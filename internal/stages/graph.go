@@ -16,7 +16,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -35,7 +35,7 @@ type Output struct {
 }
 
 // Events aggregates a collection of JSON as []byte or string, of record.Message, or of structs.
-func Events(s beam.Scope, plan *fold.Plan, env Environment, events beam.PCollection) Output {
+func Events(s beam.Scope, plan *engine.Plan, env Environment, events beam.PCollection) Output {
 	c := newConfig(plan, env, fromCollection)
 	if events.WindowingStrategy().Fn.Kind != window.GlobalWindows { // FinishBundle can emit into no other.
 		events = intoGlobalWindow(s.Scope("Unwindow"), events)
@@ -45,7 +45,7 @@ func Events(s beam.Scope, plan *fold.Plan, env Environment, events beam.PCollect
 }
 
 // Files aggregates the events in the files that patterns match.
-func Files(s beam.Scope, plan *fold.Plan, env Environment, patterns []string) Output {
+func Files(s beam.Scope, plan *engine.Plan, env Environment, patterns []string) Output {
 	c := newConfig(plan, env, fromFiles)
 	read := s.Scope("Read")
 	lists := beam.Create(read, patterns)

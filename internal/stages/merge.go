@@ -3,6 +3,7 @@ package stages
 import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+	"github.com/mullion/mullion/internal/engine/finish"
 )
 
 func init() { register.Combiner2[blockList, []byte](&mergeFn{}) }
@@ -38,7 +39,7 @@ func (fn *mergeFn) compactIfDue(list blockList) (blockList, error) {
 		return list, nil
 	}
 	c := &fn.Config
-	block, err := c.plan.Compact(c.shared.take(list.blocks))
+	block, err := finish.Compact(c.plan, c.shared.take(list.blocks))
 	if err != nil {
 		return blockList{}, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/timers"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/stream/state"
 	"github.com/mullion/mullion/transforms/record"
@@ -95,7 +96,7 @@ func readSchedule(value *beamstate.Value[schedule], sp beamstate.Provider) (sche
 
 // idleSchedule returns a schedule on which nothing is due.
 func idleSchedule(closed, forgotten int64) schedule {
-	return schedule{WakeAt: fold.Never, ShowAt: fold.Never, Closed: closed, Forgotten: forgotten}
+	return schedule{WakeAt: engine.Never, ShowAt: engine.Never, Closed: closed, Forgotten: forgotten}
 }
 
 func (fn *holdFn) Setup() error {
@@ -112,7 +113,7 @@ func (fn *holdFn) ProcessElement(
 	if err != nil {
 		return err
 	}
-	late := plan.Expire(&part, sched.Forgotten)
+	late := part.Expire(plan, sched.Forgotten)
 	if len(late.Rejects) > 0 {
 		emitCounted(ctx, emit, late)
 	}
@@ -168,7 +169,7 @@ func (fn *holdFn) OnTimer(
 ) error {
 	plan := fn.Config.plan
 	sched, err := readSchedule(&fn.Schedule, sp)
-	if err != nil || sched.WakeAt == fold.Never {
+	if err != nil || sched.WakeAt == engine.Never {
 		return err
 	}
 	store := openStore(fn.bags, sp)

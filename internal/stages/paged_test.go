@@ -9,6 +9,7 @@ import (
 	beamstate "github.com/apache/beam/sdks/v2/go/pkg/beam/core/state"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/timers"
 
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/stream/pages"
 	"github.com/mullion/mullion/transforms/record"
@@ -65,14 +66,14 @@ func (s *weighedState) bytes() (total, largest int) {
 	return total, largest
 }
 
-func testPlan(t *testing.T, change func(*spec.Aggregation)) *fold.Plan {
+func testPlan(t *testing.T, change func(*spec.Aggregation)) *engine.Plan {
 	t.Helper()
 	a := spec.Aggregation{
 		Time: spec.Time{Field: "t", Format: "unix_ms"}, Window: windows.Fixed(time.Minute), GroupBy: spec.Keys("k"),
 		Measures: []spec.Column{{Name: "n", Expr: "count()"}, {Name: "note", Expr: "last(note)"}},
 	}
 	change(&a)
-	plan, err := fold.Compile(a, fold.Setting{Replaceable: true})
+	plan, err := engine.Compile(a, engine.Setting{Replaceable: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -86,12 +87,12 @@ func dataflowConfig(t *testing.T, change func(*spec.Aggregation)) config {
 }
 
 func foldKeys(c config, routing fold.Routing, from, to int) []fold.Part {
-	folder := c.plan.NewFolder()
+	folder := fold.NewFolder(c.plan)
 	folder.Routing = routing
 	for key := from; key < to; key++ {
-		folder.Message(&record.Message{Data: fmt.Appendf(nil, `{"t":1000,"k":"%d","note":"%0500d"}`, key, key)}, 0)
+		folder.QueueMessage(&record.Message{Data: fmt.Appendf(nil, `{"t":1000,"k":"%d","note":"%0500d"}`, key, key)}, 0)
 	}
-	parts, _ := folder.Cut()
+	parts, _ := folder.Flush()
 	return parts
 }
 
@@ -111,18 +112,11 @@ func TestNoStateValueGrowsWithTheKeys(t *testing.T) {
 			emit := func(batch record.Batch) { rows += len(batch.Rows) }
 			emitTop := func(_ string, top changes) { rows += len(top.Rows) }
 			for first := 0; first < keys; first += bundle { // All in one shard.
-				part := foldKeys(fn.Config, fold.Routing{Shards: 1}, first, first+bundle)[0]
-				if err := fn.ProcessElement(
-					t.Context(),
-					mtime.Time(1000),
-					state,
-					state,
-					"0",
-					part,
-					emit,
-					emitTop,
-				); err != nil {
-					t.Fatal(err)
+				for _, part := range foldKeys(fn.Config, fold.Routing{Shards: 1}, first, first+bundle) {
+					err := fn.ProcessElement(t.Context(), mtime.Time(1000), state, state, "0", part, emit, emitTop)
+					if err != nil {
+						t.Fatal(err)
+					}
 				}
 			}
 			held, largestBag := state.bytes()

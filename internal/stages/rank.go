@@ -14,7 +14,8 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/zeebo/xxh3"
 
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/engine/finish"
 	"github.com/mullion/mullion/internal/stream/state"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -39,9 +40,9 @@ type changes struct {
 type emitChanges = func(string, changes)
 
 // sendToRank keys rows so that those of one window meet.
-func sendToRank(plan *fold.Plan, batches []record.Batch, revision int64, emit emitChanges) {
+func sendToRank(plan *engine.Plan, batches []record.Batch, revision int64, emit emitChanges) {
 	byRanker := map[string][]byte{}
-	for row := range plan.RowsOf(batches) {
+	for row := range finish.RowsOf(plan.Schema, batches) {
 		hash := xxh3.HashString(strconv.FormatInt(row.End, 10))
 		ranker := strconv.FormatUint(hash%streamShards, 10)
 		byRanker[ranker] = plan.Schema.AppendRow(byRanker[ranker], row)
@@ -76,7 +77,7 @@ func (fn *rankBoundedFn) Setup() error { return fn.Config.setup() }
 func (fn *rankBoundedFn) ProcessElement(
 	ctx context.Context, _ string, next func(*changes) bool, emit func(record.Batch),
 ) {
-	ranking := fn.Config.plan.NewRanking()
+	ranking := finish.NewRanking(fn.Config.plan)
 	for top := range valuesOf(next) {
 		for row := range fn.Config.plan.Schema.Rows(top.Rows) {
 			ranking.Add(row)
@@ -124,7 +125,7 @@ func (fn *rankStreamFn) ProcessElement(
 	var rows []record.Batch
 	for row := range plan.Schema.Rows(top.Rows) {
 		if row.End > sched.Forgotten {
-			rows = plan.AppendRow(rows, row)
+			rows = finish.AppendRow(plan.Schema, rows, row)
 		} else {
 			emitCounted(ctx, emit, unrankable(plan, row))
 		}
@@ -149,7 +150,7 @@ func (fn *rankStreamFn) wakeBy(tp timers.Provider, sched *schedule, due int64) {
 }
 
 // unrankable is for a row from a shard that had been idle, and so did not know that the window had long expired.
-func unrankable(plan *fold.Plan, row *record.Row) record.Batch {
+func unrankable(plan *engine.Plan, row *record.Row) record.Batch {
 	reject := record.Reject{
 		Cause:   record.Refused,
 		Origin:  "top",
@@ -164,7 +165,7 @@ func (fn *rankStreamFn) OnTimer(
 	ctx context.Context, sp beamstate.Provider, tp timers.Provider, _ string, _ timers.Context, emit func(record.Batch),
 ) error {
 	sched, err := readSchedule(&fn.Schedule, sp)
-	if err != nil || sched.WakeAt == fold.Never {
+	if err != nil || sched.WakeAt == engine.Never {
 		return err
 	}
 	store := openStore(fn.bags, sp)
@@ -177,8 +178,8 @@ func (fn *rankStreamFn) OnTimer(
 	for ranker.NextEnd() <= until {
 		rows = append(rows, ranker.RankNext(until)...)
 	}
-	sched.Forgotten = max(sched.Forgotten, sched.WakeAt-fn.Config.retention()-fold.Grace)
-	sched.WakeAt = fold.Never
+	sched.Forgotten = max(sched.Forgotten, sched.WakeAt-fn.Config.retention()-engine.Grace)
+	sched.WakeAt = engine.Never
 	fn.wakeBy(tp, &sched, ranker.NextEnd())
 	ranker.Forget(sched.Forgotten)
 	ranker.Flush()

@@ -23,5 +23,5 @@ func (beamSessions) emit(out *emitter, part fold.Part, _ beam.EventTime) {
 func (beamSessions) gather(s beam.Scope, c config, in partials) beam.PCollection {
 	blocks := beam.Flatten(s, in.blocks...)
 	blocks = windowStream(s, c, window.NewSessions(millis(c.plan.Layout.Gap)), blocks)
-	return finish(s, c, merge(s, c, blocks))
+	return finishRows(s, c, merge(s, c, blocks))
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/engine/fold"
 )
 
@@ -23,7 +24,7 @@ const (
 )
 
 // stripLayout returns the size and period of a job's strips, and whether strips can hold its windows at all.
-func stripLayout(plan *fold.Plan, env Environment) (size, period int64, fits bool) {
+func stripLayout(plan *engine.Plan, env Environment) (size, period int64, fits bool) {
 	if plan.Schema.Sessions || plan.Fills() { // Their rows depend on events that are any distance away.
 		return 0, 0, false
 	}
@@ -47,6 +48,6 @@ func (strips) emit(out *emitter, part fold.Part, _ beam.EventTime) { out.blockAt
 func (strips) gather(s beam.Scope, c config, in partials) beam.PCollection {
 	blocks := beam.Flatten(s, in.blocks...)
 	blocks = beam.WindowInto(s.Scope("Window"), fixedOrSliding(c.Gathering.Routing), blocks)
-	rows := finish(s, c, merge(s, c, blocks))
+	rows := finishRows(s, c, merge(s, c, blocks))
 	return rankBounded(s, c, rows)
 }

@@ -5,6 +5,8 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window/trigger"
 
+	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/engine/finish"
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -28,11 +30,11 @@ func windowStream(s beam.Scope, c config, windows *window.Fn, blocks beam.PColle
 	)
 }
 
-func allWindows() fold.Query { return fold.Windows(-record.Forever, record.Forever) }
+func allWindows() finish.Query { return finish.Windows(-record.Forever, record.Forever) }
 
 // windowsInside returns the query for the job's windows that lie wholly inside a fixed or sliding Beam window.
-func windowsInside(plan *fold.Plan, w beam.Window) fold.Query {
+func windowsInside(plan *engine.Plan, w beam.Window) finish.Query {
 	bounds := w.(window.IntervalWindow)
 	size, _, _ := plan.Layout.Grid.Regular()
-	return fold.Windows(bounds.Start.Milliseconds()+size-1, bounds.End.Milliseconds())
+	return finish.Windows(bounds.Start.Milliseconds()+size-1, bounds.End.Milliseconds())
 }

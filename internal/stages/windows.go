@@ -10,6 +10,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/timers"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
+	"github.com/mullion/mullion/internal/engine/finish"
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -52,7 +53,7 @@ func (fn *paneFn) Setup() error { return fn.Config.setup() }
 
 func (fn *paneFn) ProcessElement(w beam.Window, key string, list blockList, emit func(string, record.Batch)) error {
 	query := windowsInside(fn.Config.plan, w)
-	batches, err := fn.Config.plan.Rows(list.blocks, query)
+	batches, err := finish.Rows(fn.Config.plan, list.blocks, query)
 	for i, batch := range batches {
 		emit(fmt.Sprintf("%s %d %d", key, query.Until, i), batch)
 	}
@@ -104,7 +105,7 @@ func (fn *waitFn) OnTimer(
 	var batches []record.Batch
 	for row := range plan.Schema.Rows(pane.Rows) {
 		row.Partial = row.End > fn.Config.closedByClock()
-		batches = plan.AppendRow(batches, row)
+		batches = finish.AppendRow(plan.Schema, batches, row)
 	}
 	emitCounted(ctx, emit, batches...)
 	return fn.Fullest.Clear(sp)

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/oracle"
 	"github.com/mullion/mullion/internal/stream"
 	"github.com/mullion/mullion/transforms/record"
@@ -20,8 +20,8 @@ var (
 		Measures: []string{"count()"},
 		Where:    true,
 	}
-	toFile = fold.Setting{}
-	toView = fold.Setting{Replaceable: true}
+	toFile = engine.Setting{}
+	toView = engine.Setting{Replaceable: true}
 )
 
 // traffic is a world with plainJob, and the events that it must count.
@@ -30,7 +30,7 @@ type traffic struct {
 	events []oracle.Event
 }
 
-func newTraffic(t *testing.T, setting fold.Setting) *traffic {
+func newTraffic(t *testing.T, setting engine.Setting) *traffic {
 	a := plainJob.Spec()
 	a.Wait = ""
 	return &traffic{world: newWorld(t, oracle.Seed(1), a, setting)}
@@ -175,7 +175,7 @@ func TestRareStragglersDoNotHoldRowsBack(t *testing.T) {
 func TestOutliersDoNotHoldRowsBack(t *testing.T) {
 	const year = 365 * 24 * hour
 	for name, c := range map[string]struct {
-		setting fold.Setting
+		setting engine.Setting
 		produce func(*traffic)
 		// heldFor is the most that rows may be behind, beyond wait.
 		heldFor int64

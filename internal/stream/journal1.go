@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mullion/mullion/internal/engine/finish"
+	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/revisions"
 	"github.com/mullion/mullion/internal/stream/state"
 	"github.com/mullion/mullion/transforms/record"
@@ -117,7 +119,7 @@ func (s *Stream) migrate(j *journalV1) error {
 	s.storeOutbox(s.replay(j, forgotten, c.Written.Number))
 	if s.Plan.Dedupes() {
 		for _, sighting := range c.Sightings {
-			s.ids.Remember(sighting.ID, sighting.Time)
+			s.ids.Remember(fold.Sighting{ID: sighting.ID, Time: sighting.Time})
 		}
 		s.ids.Flush(forgotten)
 	}
@@ -162,12 +164,12 @@ func (s *Stream) withdrawnSessions(sent []record.Batch) (tombstones []record.Bat
 		return nil
 	}
 	view := revisions.NewView(schema)
-	for row := range s.Plan.RowsOf(sent) {
+	for row := range finish.RowsOf(s.Plan.Schema, sent) {
 		view.Apply(row)
 	}
-	for row := range s.Plan.RowsOf(sent) {
+	for row := range finish.RowsOf(s.Plan.Schema, sent) {
 		if row.Deleted && !view.Has(row) {
-			tombstones = s.Plan.AppendRow(tombstones, row)
+			tombstones = finish.AppendRow(s.Plan.Schema, tombstones, row)
 		}
 	}
 	return tombstones

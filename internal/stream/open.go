@@ -9,13 +9,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/stream/state"
 )
 
 // Open reads a stream's state. It changes nothing on disk; Start does.
 func Open(config Config) (*Stream, error) {
-	s := &Stream{Config: config, folder: config.Plan.NewFolder(), wake: make(chan struct{}, 1)}
+	s := &Stream{Config: config, folder: fold.NewFolder(config.Plan), wake: make(chan struct{}, 1)}
 	err := s.load()
 	if storeErr := s.Store.Err(); storeErr != nil {
 		return nil, storeErr
@@ -73,7 +74,7 @@ func (s *Stream) newOwner() owner {
 	return owner{strings.ToLower(rand.Text()), s.Plan.Fingerprint(), s.Source.Name(), describe(s.Plan)}
 }
 
-func describe(p *fold.Plan) string {
+func describe(p *engine.Plan) string {
 	var columns []string
 	for _, column := range slices.Concat(p.Spec.GroupBy, p.Spec.Measures) {
 		columns = append(columns, column.Expr)
@@ -83,7 +84,7 @@ func describe(p *fold.Plan) string {
 
 // takeOver gives this job the state of another that has nothing left to write. Its closed windows take no more corrections.
 func (s *Stream) takeOver() error {
-	if !s.header.Stopped || s.shard.NextClose() != fold.Never || s.shard.Busy() {
+	if !s.header.Stopped || s.shard.NextClose() != engine.Never || s.shard.Busy() {
 		return s.belongsTo(s.header.Owner)
 	}
 	slog.Info("the job has changed, so the rows that it wrote before take no more corrections")

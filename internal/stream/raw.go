@@ -93,9 +93,12 @@ func (r *Raw) restore(now time.Time) error {
 	return nil
 }
 
-func (r *Raw) take(m *record.Message) fold.Seen {
-	r.fresh.Messages = append(r.fresh.Messages, rawMessage(*m))
-	return fold.Seen{Time: m.Published, Timed: true}
+func (r *Raw) take(messages []record.Message) (seen []fold.Seen) {
+	for _, m := range messages {
+		r.fresh.Messages = append(r.fresh.Messages, rawMessage(m))
+		seen = append(seen, fold.Seen{Time: m.Published, Timed: true})
+	}
+	return seen
 }
 
 // Next returns the messages of about one step's time, stored and acked, and a watermark of publish time.

@@ -45,8 +45,8 @@ type reader struct {
 	stop      <-chan struct{}
 	seen      *seenIDs
 	watermark *watermark
-	// take is given each new message.
-	take func(*record.Message) fold.Seen
+	// take is given the new messages of each pull, and says what each tells the watermark.
+	take func([]record.Message) []fold.Seen
 
 	pulls                   <-chan subscription.Pull
 	mostMessages, mostBytes int
@@ -160,22 +160,32 @@ func (r *reader) receive(pull subscription.Pull) {
 	if len(pull.Messages) >= bulkMessages {
 		r.lastBulk = now
 	}
+	fresh := r.dropRedeliveries(pull.Messages, now)
 	a := newArrival()
-	ids := messageIDs(pull.Messages)
-	for i, isNew := range r.seen.add(ids, now) {
-		m := &pull.Messages[i]
-		u.ids = append(u.ids, ids[i][:]...)
-		u.bytes += len(m.Data)
-		if isNew {
-			r.watermark.noteEvent(&a, r.take(m), m.Published, now.UnixMilli())
-		} else {
-			u.redelivered++
-		}
+	for i, seen := range r.take(fresh) {
+		r.watermark.noteEvent(&a, seen, fresh[i].Published, now.UnixMilli())
 	}
 	if a.firstPublished <= r.started.UnixMilli() {
 		r.backlogOver = now.Add(backlogIdle)
 	}
 	r.watermark.noteArrival(a, now.UnixMilli())
+}
+
+// dropRedeliveries notes the messages as unstored, and returns those that are new, in the same memory.
+func (r *reader) dropRedeliveries(messages []record.Message, now time.Time) []record.Message {
+	u := &r.unstored
+	fresh := messages[:0]
+	ids := messageIDs(messages)
+	for i, isNew := range r.seen.add(ids, now) {
+		u.ids = append(u.ids, ids[i][:]...)
+		u.bytes += len(messages[i].Data)
+		if isNew {
+			fresh = append(fresh, messages[i])
+		} else {
+			u.redelivered++
+		}
+	}
+	return fresh
 }
 
 // handOver returns the messages that were read since the last call, for the caller to store and then ack.

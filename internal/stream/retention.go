@@ -3,7 +3,7 @@ package stream
 import (
 	"time"
 
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -44,7 +44,7 @@ func (r *retention) tick(now, watermark int64, reading bool) {
 }
 
 func (r *retention) isOld(m mark) bool {
-	return r.Running-m.Running >= fold.Grace || r.lastTick-m.At > longestBacklog.Milliseconds()
+	return r.Running-m.Running >= engine.Grace || r.lastTick-m.At > longestBacklog.Milliseconds()
 }
 
 // oldWatermark returns the latest watermark that was passed long enough ago.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/oracle"
 	"github.com/mullion/mullion/internal/stream"
 	"github.com/mullion/mullion/internal/stream/state"
@@ -43,7 +43,7 @@ func simulate(t *testing.T, g oracle.Generator, shape string) (crashes int) {
 	}
 	a := job.Spec()
 	a.Wait = ""
-	w := newWorld(t, g, a, fold.Setting{Replaceable: true})
+	w := newWorld(t, g, a, engine.Setting{Replaceable: true})
 	if g.IntN(2) == 0 {
 		w.limits = state.Limits{
 			PageBytes:   128 << g.IntN(4),

@@ -58,7 +58,7 @@ func (s *Stream) beginStep(ctx context.Context, show bool) ([]record.Batch, erro
 	}
 	messages := s.reader.handOver()
 	overdue := s.folder.Overdue
-	parts, rest := s.folder.Cut()
+	parts, rest := s.folder.Flush()
 	rest.Tally.Duplicate += messages.redelivered
 	s.lastStep = s.Clock.Now()
 	s.watch.note(rest, overdue, s.lastStep)

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/localio/output"
 	"github.com/mullion/mullion/internal/stream/state"
@@ -20,7 +21,7 @@ import (
 
 // Config says what to read, and where to keep it.
 type Config struct {
-	Plan   *fold.Plan
+	Plan   *engine.Plan
 	Source Source
 	Store  Store
 	// Dir names the store in messages.
@@ -177,13 +178,18 @@ func (s *Stream) awaitReceipt(ctx context.Context) error {
 	}
 }
 
-// take folds a new message.
-func (s *Stream) take(m *record.Message) fold.Seen {
-	s.folder.Expired = s.reader.watermark.whenPublished(m.Published) - s.Plan.Late
+// take folds some new messages.
+func (s *Stream) take(messages []record.Message) []fold.Seen {
 	s.folder.Forgotten = s.shard.Forgotten()
-	seen := s.folder.Message(m, m.Published)
-	s.read++
-	if s.read == surveyAfter {
+	for i := range messages {
+		m := &messages[i]
+		s.folder.Expired = s.reader.watermark.whenPublished(m.Published) - s.Plan.Late
+		s.folder.QueueMessage(m, m.Published)
+	}
+	seen := s.folder.FoldQueue()
+	before := s.read
+	s.read += len(messages)
+	if before < surveyAfter && s.read >= surveyAfter {
 		s.warnOfMissingFields()
 	}
 	return seen

@@ -5,7 +5,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/phrase"
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/transforms/record"
@@ -62,7 +62,7 @@ func (w *rejectWatch) note(step record.Batch, overdue int64, now time.Time) {
 	}
 }
 
-func (w *rejectWatch) warnIfDue(plan *fold.Plan, now time.Time) {
+func (w *rejectWatch) warnIfDue(plan *engine.Plan, now time.Time) {
 	spell := w.spell
 	length := now.Sub(spell.since)
 	if spell.since.IsZero() || length < warnAfter || now.Sub(w.warned) < warnEvery {

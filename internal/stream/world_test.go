@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/localio/output"
 	"github.com/mullion/mullion/internal/oracle"
 	"github.com/mullion/mullion/internal/stream"
@@ -34,7 +34,7 @@ var errCrash = errors.New("the process died")
 type world struct {
 	*testing.T
 	random oracle.Generator
-	plan   *fold.Plan
+	plan   *engine.Plan
 	limits state.Limits
 	now    int64
 	// longestJump is the most time that passes in one wait.
@@ -64,7 +64,7 @@ type process struct {
 	confirmAt int64
 }
 
-func newWorld(t *testing.T, random oracle.Generator, a spec.Aggregation, setting fold.Setting) *world {
+func newWorld(t *testing.T, random oracle.Generator, a spec.Aggregation, setting engine.Setting) *world {
 	t.Helper()
 	w := &world{T: t, random: random, limits: state.DefaultLimits, now: epoch, longestJump: 200}
 	w.compile(a, setting)
@@ -75,9 +75,9 @@ func newWorld(t *testing.T, random oracle.Generator, a spec.Aggregation, setting
 }
 
 // compile sets the job of the next run.
-func (w *world) compile(a spec.Aggregation, setting fold.Setting) {
+func (w *world) compile(a spec.Aggregation, setting engine.Setting) {
 	w.Helper()
-	plan, err := fold.Compile(a, setting)
+	plan, err := engine.Compile(a, setting)
 	if err != nil {
 		w.Fatal(err)
 	}
@@ -161,7 +161,7 @@ func (w *world) write(batches []record.Batch) {
 	if p.confirmAt < p.until-2*w.longestJump || p.stop != nil {
 		w.log = append(w.log, rows...)
 	} else {
-		p.confirmAt = fold.Never
+		p.confirmAt = engine.Never
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mullion/mullion/internal/command/compare"
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/localio/files"
 	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/internal/phrase"
@@ -69,7 +69,7 @@ func checkCommand() *cobra.Command {
 }
 
 // compileJob loads a job as it is written. A sample stands in for its events, not for its input, which may be a stream.
-func compileJob(path string) (*job.Job, *fold.Plan, error) {
+func compileJob(path string) (*job.Job, *engine.Plan, error) {
 	j, err := job.Load(path, job.Overrides{})
 	if err != nil {
 		return nil, nil, err
@@ -90,7 +90,7 @@ func (o *sampling) addFlags(cmd *cobra.Command) {
 }
 
 // read returns a sample, or the mistakes that it shows: a field that no event has, or faults that spoil most events.
-func (o *sampling) read(ctx context.Context, j *job.Job, plan *fold.Plan) (*compare.Sample, error) {
+func (o *sampling) read(ctx context.Context, j *job.Job, plan *engine.Plan) (*compare.Sample, error) {
 	input := cmp.Or(o.input, j.Input)
 	if place, err := job.ParsePlace(input); err != nil || place.IsPubSub() || place.Kind == job.BigQuery {
 		return nil, usageError{fmt.Errorf("a sample cannot be read from %s; save some events in a file, and give it as --input", input)}
@@ -130,7 +130,7 @@ func sampleWarnings(s *compare.Sample) (warnings []string) {
 	return warnings
 }
 
-func describeJob(out io.Writer, j *job.Job, plan *fold.Plan) error {
+func describeJob(out io.Writer, j *job.Job, plan *engine.Plan) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	say := func(applies bool, label, format string, args ...any) {
 		if applies {

@@ -14,6 +14,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/spf13/cobra"
 
+	_ "github.com/mullion/mullion/internal/memory/headstart" // The process is the command's own to tune.
 	"github.com/mullion/mullion/internal/term"
 	"github.com/mullion/mullion/pipelines/job"
 )

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/gcp"
 	"github.com/mullion/mullion/internal/localio/files"
+	"github.com/mullion/mullion/internal/plans"
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/internal/stream/subscription"
 	"github.com/mullion/mullion/pipelines/job"
@@ -51,7 +51,7 @@ func publishCommand() *cobra.Command {
 }
 
 func publish(ctx context.Context, j *job.Job, topic, pattern string) (sent int, err error) {
-	plan, err := fold.Compile(j.Aggregation, j.Setting())
+	plan, err := plans.Compile(j.Aggregation, j.Setting())
 	if err != nil {
 		return 0, err
 	}
@@ -72,8 +72,7 @@ func publish(ctx context.Context, j *job.Job, topic, pattern string) (sent int, 
 				return err
 			}
 			var messages []record.Message
-			for _, event := range chunk.Events() {
-				data := chunk.AsJSON(event, paths)
+			for _, data := range chunk.AsJSON(paths) {
 				messages = append(messages, record.Message{Data: data, Attributes: attributesOf(data)})
 			}
 			if err := publisher.Publish(ctx, messages); err != nil {
@@ -92,20 +91,32 @@ func attributeReader(j *job.Job) func(event []byte) map[string]string {
 	var names []string
 	var fields []read.Field
 	if name := j.Time.Attribute; name != "" {
-		names, fields = append(names, name), append(fields, read.Field{Path: cmp.Or(j.Time.Field, name), Kind: record.String})
+		names = append(names, name)
+		fields = append(fields, read.Field{Path: cmp.Or(j.Time.Field, name), Kind: record.String})
 	}
 	if name := j.Dedupe.Attribute; name != "" {
-		names, fields = append(names, name), append(fields, read.Field{Path: name, Kind: record.String})
+		names = append(names, name)
+		fields = append(fields, read.Field{Path: name, Kind: record.String})
 	}
-	decoder := read.NewDecoder(fields, 0)
+	if len(names) == 0 {
+		return func([]byte) map[string]string { return nil }
+	}
+	reader := read.NewReader(fields, 0)
+	var message read.Messages
 	return func(event []byte) map[string]string {
-		if len(names) == 0 || decoder.JSON(event) != nil || decoder.Convert(0, len(fields)) != nil {
+		message.Reset()
+		message.Add(event)
+		if len(reader.Scan(&message)) > 0 {
 			return nil
 		}
 		attributes := map[string]string{}
-		for i, v := range decoder.Values {
+		for field, name := range names {
+			v, err := reader.Value(field, 0)
+			if err != nil {
+				return nil
+			}
 			if !v.IsNull() {
-				attributes[names[i]] = v.Text()
+				attributes[name] = v.Clone().Text()
 			}
 		}
 		if millis, err := clock.Parse(attributes[j.Time.Attribute]); err == nil {

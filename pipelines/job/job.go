@@ -4,7 +4,7 @@ package job
 import (
 	"slices"
 
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/transforms/spec"
 )
 
@@ -41,11 +41,11 @@ func (j *Job) Sinks() []Place {
 func (j *Job) Rejects() Place { return checkedPlace(j.Rejected) }
 
 // Setting returns what the job's outputs demand of its aggregation.
-func (j *Job) Setting() fold.Setting {
+func (j *Job) Setting() engine.Setting {
 	sinks := j.Sinks()
 	isBigQuery := func(p Place) bool { return p.Kind == BigQuery }
 	keepsOldRows := func(p Place) bool { return p.Kind != BigQuery || p.Direct }
-	return fold.Setting{
+	return engine.Setting{
 		Typed:       slices.ContainsFunc(sinks, isBigQuery),
 		Replaceable: len(sinks) > 0 && !slices.ContainsFunc(sinks, keepsOldRows),
 	}

@@ -22,7 +22,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/plans"
 	"github.com/mullion/mullion/internal/stages"
 	"github.com/mullion/mullion/internal/structs"
@@ -43,7 +43,7 @@ type Option func(*settings)
 // settings is what the input and the options say about an aggregation.
 type settings struct {
 	env     stages.Environment
-	compile fold.Setting
+	compile engine.Setting
 }
 
 func (s *settings) apply(options []Option) {
@@ -120,6 +120,6 @@ func Files(s beam.Scope, a spec.Aggregation, pattern string, options ...Option) 
 	return newResult(s, plan, stages.Files(s, plan, chosen.env, []string{pattern})), nil
 }
 
-func newResult(s beam.Scope, plan *fold.Plan, out stages.Output) Result {
+func newResult(s beam.Scope, plan *engine.Plan, out stages.Output) Result {
 	return Result{Schema: plan.Schema, Batches: beam.Flatten(s, out.Rows, out.Rejects)}
 }

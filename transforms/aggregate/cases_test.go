@@ -127,3 +127,28 @@ func TestRealFiles(t *testing.T) {
 		}
 	}
 }
+
+// A repeat comes many chunks after its event, or in the next one, and is earlier in time. The first in the file counts.
+func TestDedupeOnAllCoresKeepsTheFirstInTheFile(t *testing.T) {
+	const ids = 100_000
+	var lines []byte
+	for id := range ids {
+		lines = fmt.Appendf(lines, `{"t":2000,"id":%d,"x":1}`+"\n", id)
+		lines = fmt.Appendf(lines, `{"t":1000,"id":%d,"x":1000000}`+"\n", max(id-2000*(id%5), 0))
+	}
+	path := writeFile(t, t.TempDir(), "events.jsonl", lines)
+	job := spec.Aggregation{
+		Time:     spec.Time{Field: "t", Format: "unix_ms"},
+		Window:   windows.Fixed(time.Hour),
+		Dedupe:   spec.Dedupe{Field: "id"},
+		Measures: measures("sum(x)"),
+	}
+	for _, runner := range runners {
+		rows, _ := oracle.Log(collect(t, runner, func(s beam.Scope) (aggregate.Result, error) {
+			return aggregate.Files(s, job, path)
+		}))
+		if len(rows) != 1 || rows[0].Events != ids || rows[0].Values[0].Float() != ids {
+			t.Errorf("%s gave %+v", runner, rows)
+		}
+	}
+}

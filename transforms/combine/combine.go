@@ -87,9 +87,8 @@ func register[A any, P Accumulator[A]](name string, signature Signature, copyTex
 	if taken || len(signature.Args) > 2 || len(signature.Args) == 0 && signature.Result == record.Null {
 		panic(fmt.Sprintf("combine.Register(%q): a combiner needs a new name or new argument kinds, at most two arguments, and a result kind", name))
 	}
-	registry[name] = append(registry[name], Combiner{signature, func() Vector {
-		return &vector[A, P]{arguments: len(signature.Args), copyText: copyText}
-	}})
+	form := Combiner{signature, func() Vector { return newVector[A, P](signature.Args, copyText) }}
+	registry[name] = append(registry[name], form)
 }
 
 // Names returns the names of all combiners, sorted.

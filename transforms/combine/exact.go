@@ -18,15 +18,25 @@ type exactSum struct {
 func (s *exactSum) add(x float64) {
 	high, lost := twoSum(s.high, x)
 	low, lost := twoSum(s.low, lost)
-	switch {
-	case lost == 0:
-		s.high, s.low = high, low
-	case math.IsNaN(lost): // The sum overflowed.
+	if math.IsNaN(lost) { // The sum overflowed.
 		s.addWide(big.NewFloat(x))
-	default:
-		s.high, s.low = high, low
+		return
+	}
+	s.high, s.low = high, low
+	if lost != 0 {
 		s.addWide(big.NewFloat(lost))
 	}
+}
+
+// tryAdd is add, for the usual number that two floats can take. It is small enough to be inlined.
+func (s *exactSum) tryAdd(x float64) (ok bool) {
+	high, lost := twoSum(s.high, x)
+	low := s.low + lost
+	if low-s.low != lost || low-lost != s.low {
+		return false
+	}
+	s.high, s.low = high, low
+	return true
 }
 
 // twoSum returns a+b as a float, and exactly what the rounding lost.
@@ -105,7 +115,8 @@ func (s *exactSum) state(c *Codec) {
 	c.Float(&s.high)
 	c.Float(&s.low)
 	hasRest := s.rest != nil
-	if c.Bool(&hasRest); hasRest {
+	c.Bool(&hasRest)
+	if hasRest {
 		if c.reading {
 			s.rest = wide()
 		}

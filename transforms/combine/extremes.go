@@ -2,7 +2,9 @@ package combine
 
 import (
 	"cmp"
+	"math"
 
+	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -11,6 +13,8 @@ func init() {
 	builtin[floatMax]("max", record.Float, record.Float)
 	builtin[extreme[least]]("min", record.Null, record.Any)
 	builtin[extreme[greatest]]("max", record.Null, record.Any)
+	builtin[intExtreme[least]]("min", record.Int, record.Int)
+	builtin[intExtreme[greatest]]("max", record.Int, record.Int)
 	builtin[byTime[least]]("first", record.Null, record.Any)
 	builtin[byTime[greatest]]("last", record.Null, record.Any)
 	builtin[pick[least]]("min_by", record.Null, record.Any, record.Any)
@@ -19,46 +23,62 @@ func init() {
 	builtin[rate]("rate", record.Float)
 }
 
-// floatMin and floatMax are extreme for floats, in half the space and time.
-type floatMin struct {
-	best float64
-	seen bool
+// floatExtreme is extreme for floats, in a quarter of the space and with no branch.
+// It keeps the least of some numbers, and floatMax gives it theirs negated.
+type floatExtreme struct {
+	// rank is greater for a smaller number. No number's is zero.
+	rank uint64
 }
 
-func (a *floatMin) Add(in *Input) { a.offer(in.X.Float()) }
+// flip turns a float's bits into its rank, and back.
+func flip(bits uint64) uint64 { return bits ^ ^uint64(int64(bits)>>63)>>1 }
 
-func (a *floatMin) offer(x float64) {
-	if x < a.best || !a.seen {
-		a.best, a.seen = x, true
-	}
-}
+func (a *floatExtreme) offer(x float64) { a.rank = max(a.rank, flip(math.Float64bits(x))) }
 
-func (a *floatMin) Merge(other *floatMin) {
-	if other.seen {
-		a.offer(other.best)
-	}
-}
+func (a *floatExtreme) least() float64 { return math.Float64frombits(flip(a.rank)) }
 
-func (a *floatMin) Result(Context) record.Value { return a.times(1) }
-
-func (a *floatMin) times(sign float64) record.Value {
-	if !a.seen {
+func (a *floatExtreme) times(sign float64) record.Value {
+	if a.rank == 0 {
 		return record.Value{}
 	}
-	return record.FloatValue(sign * a.best)
+	return record.FloatValue(sign * a.least())
 }
 
-func (a *floatMin) State(c *Codec) {
-	if c.Bool(&a.seen); a.seen {
-		c.Float(&a.best)
+func (a *floatExtreme) State(c *Codec) {
+	seen := a.rank != 0
+	c.Bool(&seen)
+	if seen {
+		least := a.least()
+		c.Float(&least)
+		a.offer(least)
 	}
 }
 
-type floatMax struct{ floatMin }
+type floatMin struct{ floatExtreme }
+
+func (a *floatMin) Add(in *Input)               { a.offer(in.X.Float()) }
+func (a *floatMin) Merge(other *floatMin)       { a.rank = max(a.rank, other.rank) }
+func (a *floatMin) Result(Context) record.Value { return a.times(1) }
+
+func (*floatMin) addColumns(all []floatMin, in *column.Arguments) {
+	xs := in.X.Floats[:len(in.Groups)]
+	for i, group := range in.Groups {
+		all[group].offer(xs[i])
+	}
+}
+
+type floatMax struct{ floatExtreme }
 
 func (a *floatMax) Add(in *Input)               { a.offer(-in.X.Float()) }
-func (a *floatMax) Merge(other *floatMax)       { a.floatMin.Merge(&other.floatMin) }
+func (a *floatMax) Merge(other *floatMax)       { a.rank = max(a.rank, other.rank) }
 func (a *floatMax) Result(Context) record.Value { return a.times(-1) }
+
+func (*floatMax) addColumns(all []floatMax, in *column.Arguments) {
+	xs := in.X.Floats[:len(in.Groups)]
+	for i, group := range in.Groups {
+		all[group].offer(-xs[i])
+	}
+}
 
 // direction says which way a comparison must go for a value to win.
 type direction interface{ wins(order int) bool }
@@ -83,6 +103,55 @@ func (a *extreme[D]) offer(x record.Value) {
 	}
 }
 
+// intExtreme is extreme for integers, in half the space and with no branch. It is stored as extreme is.
+type intExtreme[D direction] struct {
+	// rank is greater for a number that wins. Its zero value loses to, or ties with, every number.
+	rank uint64
+	seen bool
+}
+
+// rankMask turns a number into its rank, and back.
+func rankMask[D direction]() uint64 {
+	var d D
+	if d.wins(-1) {
+		return math.MaxInt64
+	}
+	return 1 << 63
+}
+
+func (a *intExtreme[D]) offer(rank uint64) { *a = intExtreme[D]{max(a.rank, rank), true} }
+
+func (a *intExtreme[D]) Add(in *Input) { a.offer(uint64(in.X.Int()) ^ rankMask[D]()) }
+
+func (*intExtreme[D]) addColumns(all []intExtreme[D], in *column.Arguments) {
+	mask := rankMask[D]()
+	xs := in.X.Ints[:len(in.Groups)]
+	for i, group := range in.Groups {
+		all[group].offer(uint64(xs[i]) ^ mask)
+	}
+}
+
+func (a *intExtreme[D]) Merge(other *intExtreme[D]) {
+	if other.seen {
+		a.offer(other.rank)
+	}
+}
+
+func (a *intExtreme[D]) Result(Context) record.Value {
+	if !a.seen {
+		return record.Value{}
+	}
+	return record.IntValue(int64(a.rank ^ rankMask[D]()))
+}
+
+func (a *intExtreme[D]) State(c *Codec) {
+	best := a.Result(Context{})
+	c.Value(&best)
+	if !best.IsNull() {
+		a.Add(&Input{X: best})
+	}
+}
+
 // pick keeps the value that came with the winning rank. The value itself breaks ties, so that order cannot.
 type pick[D direction] struct{ rank, value record.Value }
 
@@ -97,7 +166,8 @@ func (a *pick[D]) offer(rank, value record.Value) {
 	}
 	var d D
 	if a.rank.IsNull() || !rank.IsNull() && d.wins(order) {
-		a.rank, a.value = rank.Clone(), value.Clone()
+		a.rank = rank.Clone()
+		a.value = value.Clone()
 	}
 }
 
@@ -110,6 +180,20 @@ type byTime[D direction] struct{ pick[D] }
 
 func (a *byTime[D]) Add(in *Input)          { a.offer(record.TimestampValue(in.Time), in.X) }
 func (a *byTime[D]) Merge(other *byTime[D]) { a.pick.Merge(&other.pick) }
+
+func (*byTime[D]) addColumns(all []byTime[D], in *column.Arguments) {
+	var d D
+	earlierWins := d.wins(-1)
+	prefetch(all, in)
+	for i, group := range in.Groups {
+		a := &all[group]
+		at := in.Times[i]
+		loses := !a.rank.IsNull() && at != a.rank.Int() && (at < a.rank.Int()) != earlierWins
+		if !loses {
+			a.offer(record.TimestampValue(at), in.X.Value(i))
+		}
+	}
+}
 
 type duration struct{ n, first, last int64 }
 

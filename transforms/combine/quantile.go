@@ -84,7 +84,8 @@ func (a *quantile) Result(c Context) record.Value {
 func (a *quantile) State(c *Codec) {
 	a.values.state(c, false, (*Codec).Float)
 	sketched := a.sketch != nil
-	if c.Bool(&sketched); !sketched {
+	c.Bool(&sketched)
+	if !sketched {
 		return
 	}
 	if c.reading {

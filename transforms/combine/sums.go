@@ -4,8 +4,7 @@ import (
 	"math"
 	"math/big"
 
-	"github.com/quagmt/udecimal"
-
+	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -33,6 +32,12 @@ func (a *count) Merge(other *count)          { a.n += other.n }
 func (a *count) Result(Context) record.Value { return record.IntValue(a.n) }
 func (a *count) State(c *Codec)              { c.Int(&a.n) }
 
+func (*count) addColumns(all []count, in *column.Arguments) {
+	for _, group := range in.Groups {
+		all[group].n++
+	}
+}
+
 type countIf struct{ count }
 
 func (a *countIf) Merge(other *countIf) { a.n += other.n }
@@ -43,14 +48,34 @@ func (a *countIf) Add(in *Input) {
 	}
 }
 
+func (*countIf) addColumns(all []countIf, in *column.Arguments) {
+	flags := in.X.Ints[:len(in.Groups)]
+	for i, group := range in.Groups {
+		all[int64(group)*flags[i]].n += flags[i] // A zero goes to the first group, which is in the cache.
+	}
+}
+
 type floatSum struct {
 	n     int64
 	total exactSum
 }
 
-func (a *floatSum) Add(in *Input) {
+func (a *floatSum) Add(in *Input) { a.add(in.X.Float()) }
+
+func (a *floatSum) add(x float64) {
 	a.n++
-	a.total.add(in.X.Float())
+	a.total.add(x)
+}
+
+func (*floatSum) addColumns(all []floatSum, in *column.Arguments) {
+	prefetch(all, in)
+	for i, x := range in.X.Floats {
+		a := &all[in.Groups[i]]
+		a.n++
+		if !a.total.tryAdd(x) {
+			a.total.add(x)
+		}
+	}
 }
 
 func (a *floatSum) Merge(other *floatSum) {
@@ -74,52 +99,19 @@ type floatMean struct{ floatSum }
 
 func (a *floatMean) Merge(other *floatMean) { a.floatSum.Merge(&other.floatSum) }
 
+func (*floatMean) addColumns(all []floatMean, in *column.Arguments) {
+	prefetch(all, in)
+	for i, x := range in.X.Floats {
+		a := &all[in.Groups[i]]
+		a.n++
+		if !a.total.tryAdd(x) {
+			a.total.add(x)
+		}
+	}
+}
+
 func (a *floatMean) Result(Context) record.Value {
 	return record.FloatValue(a.total.over(&exactSum{high: float64(a.n)}))
-}
-
-// decimalSum serves integers too, since a decimal grows where an int64 would wrap.
-type decimalSum struct {
-	n     int64
-	total udecimal.Decimal
-}
-
-func (a *decimalSum) Add(in *Input) { a.Merge(&decimalSum{1, in.X.Decimal()}) }
-
-func (a *decimalSum) Merge(other *decimalSum) {
-	a.n += other.n
-	a.total = a.total.Add(other.total)
-}
-
-func (a *decimalSum) Result(c Context) record.Value {
-	if a.n == 0 {
-		return record.Value{}
-	}
-	return record.DecimalAs(c.Kind, a.total)
-}
-
-func (a *decimalSum) State(c *Codec) {
-	c.Int(&a.n)
-	c.Binary(a.total.MarshalBinary, a.total.UnmarshalBinary)
-}
-
-type decimalMean struct{ decimalSum }
-
-func (a *decimalMean) Merge(other *decimalMean) { a.decimalSum.Merge(&other.decimalSum) }
-
-func (a *decimalMean) Result(c Context) record.Value {
-	mean, err := a.total.Div64(uint64(a.n))
-	switch {
-	case err != nil:
-		return record.Value{}
-	case c.Kind == record.Float:
-		if total := record.DecimalValue(a.total).Float(); math.Abs(total) < 1<<53 {
-			return record.FloatValue(total / float64(a.n))
-		}
-		total, _ := wide().SetString(a.total.String())
-		return record.FloatValue(quotient(total, big.NewFloat(float64(a.n))))
-	}
-	return record.DecimalValue(mean)
 }
 
 // variance uses the textbook formula, which is stable because nothing in it is rounded.
@@ -142,8 +134,11 @@ func (a *variance) Result(Context) record.Value {
 	if a.sum.n < 2 {
 		return record.Value{}
 	}
-	n, sum, spread := float64(a.sum.n), a.sum.total.wide(), a.squares.wide()
-	spread.Sub(spread.Mul(spread, big.NewFloat(n)), sum.Mul(sum, sum))
+	n := float64(a.sum.n)
+	sum := a.sum.total.wide()
+	spread := a.squares.wide()
+	spread.Mul(spread, big.NewFloat(n))
+	spread.Sub(spread, sum.Mul(sum, sum))
 	return record.FloatValue(max(0, quotient(spread, big.NewFloat(n*(n-1)))))
 }
 

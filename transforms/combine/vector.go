@@ -1,6 +1,7 @@
 package combine
 
 import (
+	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/internal/memory"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -23,13 +24,25 @@ type Vector interface {
 	Decode(src []byte, i int) []byte
 }
 
+// columnLoop is met by the built-in accumulators that have a loop of their own for a column of their argument's kind.
+// The receiver is unused: it only lets a vector find the loop.
+type columnLoop[A any] interface {
+	addColumns(all []A, in *column.Arguments)
+}
+
 type vector[A any, P Accumulator[A]] struct {
-	all       []A
-	arguments int
-	copyText  bool
-	codec     Codec
-	// warmed keeps the compiler from dropping loads that only fill the cache.
-	warmed A
+	all      []A
+	args     []record.Kind
+	copyText bool
+	loop     columnLoop[A]
+	codec    Codec
+	input    Input
+}
+
+func newVector[A any, P Accumulator[A]](args []record.Kind, copyText bool) Vector {
+	v := &vector[A, P]{args: args, copyText: copyText}
+	v.loop, _ = any(P(new(A))).(columnLoop[A])
+	return v
 }
 
 func (v *vector[A, P]) Resize(n int) {
@@ -40,20 +53,47 @@ func (v *vector[A, P]) Resize(n int) {
 }
 
 func (v *vector[A, P]) Add(targets []int32, inputs []Input) {
-	const beyondCache = 1 << 15
-	for i := 0; len(v.all) > beyondCache && i < len(targets); i++ { // In this short loop the waits for memory overlap.
-		v.warmed = v.all[targets[i]]
-	}
 	for i, target := range targets {
-		in := &inputs[i]
-		if v.arguments > 0 && in.X.IsNull() || v.arguments > 1 && in.Y.IsNull() {
-			continue
+		v.input = inputs[i]
+		hasNull := len(v.args) > 0 && v.input.X.IsNull() || len(v.args) > 1 && v.input.Y.IsNull()
+		if !hasNull {
+			v.addInput(target)
 		}
-		if v.copyText { // Text points into a read buffer, which will be reused.
-			in.X, in.Y = in.X.Clone(), in.Y.Clone()
-		}
-		P(&v.all[target]).Add(in)
 	}
+}
+
+// AddColumns makes the vector a column.Adder.
+func (v *vector[A, P]) AddColumns(in *column.Arguments) {
+	if v.loop != nil && (in.X == nil || v.args[0] == record.Any || v.args[0] == in.X.Kind) {
+		v.loop.addColumns(v.all, in)
+		return
+	}
+	prefetch(v.all, in)
+	for i, group := range in.Groups {
+		v.input.Time = in.Times[i]
+		if in.X != nil {
+			v.input.X = in.X.Value(i)
+		}
+		if in.Y != nil {
+			v.input.Y = in.Y.Value(i)
+		}
+		v.addInput(group)
+	}
+}
+
+// prefetch is for the loops that are too long to overlap their own waits for memory.
+func prefetch[A any](all []A, in *column.Arguments) {
+	if in.Scattered {
+		memory.Prefetch(all, in.Groups)
+	}
+}
+
+func (v *vector[A, P]) addInput(target int32) {
+	if v.copyText { // Text points into a read buffer, which will be reused.
+		v.input.X = v.input.X.Clone()
+		v.input.Y = v.input.Y.Clone()
+	}
+	P(&v.all[target]).Add(&v.input)
 }
 
 func (v *vector[A, P]) Merge(into, from int) { P(&v.all[into]).Merge(&v.all[from]) }
@@ -75,5 +115,5 @@ func (v *vector[A, P]) Decode(src []byte, i int) []byte {
 	v.Reset(i)
 	v.codec = Codec{data: src, reading: true}
 	P(&v.all[i]).State(&v.codec)
-	return v.codec.data
+	return src[v.codec.read:]
 }

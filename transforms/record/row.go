@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"iter"
 	"slices"
+
+	"github.com/mullion/mullion/internal/varint"
 )
 
 // Column is a named, typed column of a row.
@@ -93,15 +95,19 @@ func (s Schema) Rows(encoded []byte) iter.Seq[*Row] {
 	return func(yield func(*Row) bool) {
 		r := Row{Values: make([]Value, len(s.Keys)+len(s.Measures))}
 		for src := encoded; len(src) > 0; {
-			start, n := binary.Varint(src)
-			length, m := binary.Uvarint(src[n:])
-			r.Start, r.End, src = start, start+int64(length), src[n+m:]
+			start, next := varint.Read(src, 0)
+			length, next := varint.Read(src, next)
+			r.Start = varint.Signed(start)
+			r.End = r.Start + int64(length)
+			src = src[next:]
 			for i := range r.Values {
 				r.Values[i], src = DecodeValue(src)
 			}
-			tail, n := binary.Uvarint(src[1:])
-			r.Events, r.Partial, r.Deleted = int64(tail>>flagBits), tail&partialFlag != 0, tail&deletedFlag != 0
-			src = src[1+n:]
+			tail, next := varint.Read(src, 1)
+			r.Events = int64(tail >> flagBits)
+			r.Partial = tail&partialFlag != 0
+			r.Deleted = tail&deletedFlag != 0
+			src = src[next:]
 			if !yield(&r) {
 				return
 			}

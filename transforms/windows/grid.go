@@ -68,6 +68,9 @@ func newGrid(kind string, size, every length, offset int64, zone *time.Location)
 // Overlap returns about how many windows an instant is in, at most.
 func (g *Grid) Overlap() int { return g.overlap }
 
+// HasGaps reports whether some slices are in no window.
+func (g *Grid) HasGaps() bool { return g.period == nil && g.every > g.size }
+
 // Slice returns the number of the slice that holds the instant t.
 func (g *Grid) Slice(t int64) int64 {
 	if g.global {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/transforms/windows"
 )
 
@@ -140,7 +140,7 @@ func (r *Report) explain(s *Sample, bursts int, within int64) {
 }
 
 // planFor returns the job with another window, and without the settings that the window cannot have.
-func (s *Sample) planFor(w windows.Window) (*fold.Plan, error) {
+func (s *Sample) planFor(w windows.Window) (*engine.Plan, error) {
 	layout, err := w.Layout()
 	if err != nil {
 		return nil, err
@@ -152,5 +152,5 @@ func (s *Sample) planFor(w windows.Window) (*fold.Plan, error) {
 	if layout.Type == windows.TypeSession || layout.Type == windows.TypeGlobal {
 		a.Fill, a.FillLimit = "", 0
 	}
-	return fold.Compile(a, s.plan.Setting)
+	return engine.Compile(a, s.plan.Setting)
 }

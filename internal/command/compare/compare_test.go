@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/transforms/spec"
 	"github.com/mullion/mullion/transforms/windows"
@@ -31,7 +31,7 @@ func counting(window string) spec.Aggregation {
 
 func sampleOf(t *testing.T, a spec.Aggregation, events string) *Sample {
 	t.Helper()
-	s := must(NewSample(must(fold.Compile(a, fold.Setting{})), DefaultLimit))
+	s := must(NewSample(must(engine.Compile(a, engine.Setting{})), DefaultLimit))
 	if err := s.Read(must(read.Open("sample", strings.NewReader(events), nil))); err != nil && !errors.Is(err, ErrFull) {
 		t.Fatal(err)
 	}

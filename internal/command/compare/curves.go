@@ -28,11 +28,11 @@ func (s *Sample) waits() Curve {
 	first, last := s.Span()
 	var behind, farBehind int
 	for _, e := range s.events {
-		overdue = append(overdue, e.latest-s.plan.FirstEnd(e.Time)-s.plan.Late)
-		if e.latest > e.Time {
+		overdue = append(overdue, e.Latest-s.plan.FirstEnd(e.Time)-s.plan.Late)
+		if e.Latest > e.Time {
 			behind++
 		}
-		if e.latest-e.Time > (last-first)/4 {
+		if e.Latest-e.Time > (last-first)/4 {
 			farBehind++
 		}
 	}

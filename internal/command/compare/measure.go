@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/engine/finish"
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/stream/pages"
 	"github.com/mullion/mullion/internal/stream/state"
@@ -22,7 +24,7 @@ func gridSeat(grid *windows.Grid, t int64) (s seat) {
 }
 
 // seats returns a seat for each time of each track.
-func (s *Sample) seats(plan *fold.Plan) ([][]seat, error) {
+func (s *Sample) seats(plan *engine.Plan) ([][]seat, error) {
 	if plan.Layout.Grid == nil {
 		return s.sessionSeats(plan.Spec.Window)
 	}
@@ -37,17 +39,19 @@ func (s *Sample) seats(plan *fold.Plan) ([][]seat, error) {
 
 // sessionSeats has the engine cut the tracks into sessions, with no having to hide any.
 func (s *Sample) sessionSeats(w windows.Window) ([][]seat, error) {
-	plan, err := fold.Compile(spec.Aggregation{
+	plan, err := engine.Compile(spec.Aggregation{
 		Window: w, Fields: map[string]string{"track": "int"}, GroupBy: spec.Keys("track"), Measures: []spec.Column{{Name: "n", Expr: "count()"}},
-	}, fold.Setting{})
+	}, engine.Setting{})
 	if err != nil {
 		return nil, err
 	}
-	folder := plan.NewFolder()
+	folder := fold.NewFolder(plan)
+	var numbered []fold.Event
 	for _, e := range s.events {
-		folder.Add(fold.Event{Time: e.Time, Values: []record.Value{record.IntValue(int64(e.track))}})
+		numbered = append(numbered, fold.Event{Time: e.Time, Values: []record.Value{record.IntValue(int64(e.track))}})
 	}
-	batches, err := plan.Rows(cut(folder), fold.Windows(-record.Forever, record.Forever))
+	folder.FoldEvents(numbered)
+	batches, err := finish.Rows(plan, cut(folder), finish.Windows(-record.Forever, record.Forever))
 	seats := make([][]seat, len(s.tracks))
 	for _, batch := range batches {
 		for row := range plan.Schema.Rows(batch.Rows) {
@@ -60,14 +64,14 @@ func (s *Sample) sessionSeats(w windows.Window) ([][]seat, error) {
 }
 
 func cut(folder *fold.Folder) (blocks [][]byte) {
-	parts, _ := folder.Cut()
+	parts, _ := folder.Flush()
 	for _, part := range parts {
 		blocks = append(blocks, part.Block)
 	}
 	return blocks
 }
 
-func (c *Choice) measureSeats(s *Sample, plan *fold.Plan, seats [][]seat, bursts []burst) {
+func (c *Choice) measureSeats(s *Sample, plan *engine.Plan, seats [][]seat, bursts []burst) {
 	var seated, taken, delay, cut float64
 	for i, track := range s.tracks {
 		for j, seat := range seats[i] {
@@ -88,7 +92,7 @@ func (c *Choice) measureSeats(s *Sample, plan *fold.Plan, seats [][]seat, bursts
 }
 
 // affordable returns as many of the earliest events as make a few million rows.
-func (s *Sample) affordable(plan *fold.Plan, inOrder []event) []event {
+func (s *Sample) affordable(plan *engine.Plan, inOrder []event) []event {
 	const mostRows = 3_000_000
 	grid, filled := plan.Layout.Grid, int64(0)
 	if grid == nil {
@@ -114,9 +118,9 @@ func (s *Sample) affordable(plan *fold.Plan, inOrder []event) []event {
 
 // replay streams events, in time order, through the engine. Weighing the state costs as much as it
 // holds, so it is weighed at intervals that grow with it, and always just before a window closes.
-func (c *Choice) replay(plan *fold.Plan, events []event) error {
+func (c *Choice) replay(plan *engine.Plan, events []event) error {
 	const mostSteps, stepsPerState = 10_000, 8
-	folder := plan.NewFolder()
+	folder := fold.NewFolder(plan)
 	shard, err := state.Open(plan, pages.Memory{}, state.DefaultLimits)
 	if err != nil {
 		return err
@@ -142,9 +146,11 @@ func (c *Choice) replay(plan *fold.Plan, events []event) error {
 				n++
 			}
 		}
+		var step []fold.Event
 		for _, e := range rest[:n] {
-			folder.Add(e.Event)
+			step = append(step, e.Event)
 		}
+		folder.FoldEvents(step)
 		advance(rest[n-1].Time - plan.Wait)
 		rest = rest[n:]
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/transforms/record"
@@ -33,11 +34,10 @@ type Sample struct {
 	// Full says that the input has more events.
 	Full bool
 
-	plan    *fold.Plan
+	plan    *engine.Plan
 	folder  *fold.Folder
 	room    int64
 	events  []event
-	latest  int64
 	tracks  []track
 	trackOf map[string]int
 }
@@ -52,8 +52,6 @@ type Fault struct {
 type event struct {
 	fold.Event
 	track int
-	// latest is the greatest time that had arrived, this event's included.
-	latest int64
 }
 
 // track is the times of one key's events.
@@ -63,15 +61,15 @@ type track struct {
 }
 
 // NewSample returns an empty sample that takes about limit events.
-func NewSample(plan *fold.Plan, limit int) (*Sample, error) {
+func NewSample(plan *engine.Plan, limit int) (*Sample, error) {
 	gapless := plan.Spec // The job's own windows may leave events out.
 	gapless.Window = windows.Fixed(time.Hour)
-	reader, err := fold.Compile(gapless, plan.Setting)
+	reader, err := engine.Compile(gapless, plan.Setting)
 	if err != nil {
 		return nil, err
 	}
-	s := &Sample{plan: plan, folder: reader.NewFolder(), room: int64(limit), latest: -record.Forever, trackOf: map[string]int{}}
-	s.folder.Repeats, s.folder.Observe = reader.NewRepeats(), s.keep
+	s := &Sample{plan: plan, folder: fold.NewFolder(reader), room: int64(limit), trackOf: map[string]int{}}
+	s.folder.Repeats, s.folder.Observe = fold.NewRepeats(reader), s.keep
 	return s, nil
 }
 
@@ -84,15 +82,15 @@ func (s *Sample) Read(f *read.File) error {
 		} else if err != nil {
 			return err
 		}
-		if s.Full = s.room <= 0; s.Full {
+		s.Full = s.room <= 0
+		if s.Full {
 			return ErrFull
 		}
-		for _, payload := range chunk.Events() {
-			s.room -= int64(1 + len(payload)/eventBytes)
+		for event := range chunk.Len() {
+			s.room -= int64(1 + len(chunk.Payload(event))/eventBytes)
 		}
-		s.folder.Chunk(&chunk)
-		s.latest = max(s.latest, s.folder.Latest)
-		_, batch := s.folder.Cut()
+		s.folder.FoldChunk(&chunk, nil)
+		_, batch := s.folder.Flush()
 		s.Tally.Add(batch.Tally)
 		for _, reject := range batch.Rejects {
 			s.noteFault(reject)
@@ -102,17 +100,16 @@ func (s *Sample) Read(f *read.File) error {
 
 func (s *Sample) keep(e fold.Event) {
 	var id []byte
-	key := s.plan.Key(e)
-	for _, v := range key {
+	for _, v := range e.Key {
 		id = append(v.Encode(id), 0)
 	}
 	number, known := s.trackOf[string(id)]
 	if !known {
 		number, s.trackOf[string(id)] = len(s.tracks), len(s.tracks)
-		s.tracks = append(s.tracks, track{name: keyName(key)})
+		s.tracks = append(s.tracks, track{name: keyName(e.Key)})
 	}
 	s.tracks[number].times = append(s.tracks[number].times, e.Time)
-	s.events = append(s.events, event{e, number, max(s.latest, s.folder.Latest)})
+	s.events = append(s.events, event{e, number})
 }
 
 func keyName(key []record.Value) string {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/mullion/mullion/internal/command/compare"
 	"github.com/mullion/mullion/internal/command/draft"
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/pipelines/job"
 )
@@ -36,7 +36,7 @@ func wantJob(t *testing.T, input, events string, want ...string) {
 	if err != nil || j.Input != input {
 		t.Fatalf("%v\n%s", err, d.Text)
 	}
-	plan, _ := fold.Compile(j.Aggregation, j.Setting())
+	plan, _ := engine.Compile(j.Aggregation, j.Setting())
 	s, _ := compare.NewSample(plan, compare.DefaultLimit)
 	f, _ := read.Open("sample", strings.NewReader(events), plan.Paths())
 	if err := errors.Join(s.Read(f), plan.CheckFields(s.Survey())); err != nil || s.Tally.Counted != s.Tally.Read() {

@@ -39,6 +39,7 @@ type Sample struct {
 func (s *Sample) Read(f *read.File) error {
 	const mostChunks = 200 // Each holds a buffer, however small its file.
 	s.addPaths(f.Columns())
+	events := 0
 	for s.bytes < mostBytes && len(s.chunks) < mostChunks {
 		chunk := new(read.Chunk)
 		if err := f.Next(chunk); errors.Is(err, io.EOF) {
@@ -47,10 +48,12 @@ func (s *Sample) Read(f *read.File) error {
 			return err
 		}
 		s.chunks = append(s.chunks, chunk)
-		for line, event := range chunk.Events() {
-			if s.bytes += len(event); f.Columns() == nil && (line <= 100 || line%100 == 0) {
-				s.addPaths(pathsOf(event))
+		s.bytes += chunk.Bytes()
+		for event := range chunk.Len() {
+			if f.Columns() == nil && (events < 100 || events%100 == 99) {
+				s.addPaths(pathsOf(chunk.Payload(event)))
 			}
+			events++
 		}
 	}
 	return ErrFull
@@ -67,14 +70,9 @@ func (s *Sample) addPaths(paths []string) {
 
 // pathsOf returns the paths in a JSON event, roughly in the order that it has them.
 func pathsOf(event []byte) []string {
-	var survey read.Survey
-	d := read.NewDecoder(nil, 0)
-	_ = d.JSON(event) // A malformed event has no paths.
-	d.AddTo(&survey)
-	place := func(path string) int { return bytes.Index(event, []byte(strconv.Quote(leaf(path)))) }
 	places := map[string]int{}
-	for path := range survey.Names {
-		places[path] = place(path)
+	for _, path := range read.Paths(event) {
+		places[path] = bytes.Index(event, []byte(strconv.Quote(leaf(path))))
 	}
 	return slices.SortedFunc(maps.Keys(places), func(a, b string) int { return cmp.Or(places[a]-places[b], strings.Compare(a, b)) })
 }
@@ -107,18 +105,14 @@ func (s *Sample) fields() (fields []*field, events int) {
 			wanted = append(wanted, read.Field{Path: path, Kind: kind})
 		}
 	}
-	d := read.NewDecoder(wanted, 0)
+	reader := read.NewReader(wanted, 0)
 	for _, chunk := range s.chunks {
-		for _, event := range chunk.Events() {
-			if d.Record(chunk, event) != nil {
-				continue
-			}
-			events++
-			for i, f := range fields {
+		wellFormed := read.WellFormed(chunk.Len(), reader.Scan(chunk))
+		events += len(wellFormed)
+		for i, f := range fields {
+			for _, event := range wellFormed {
 				f.add(func(kind record.Kind) (record.Value, error) {
-					at := i*len(readings) + slices.Index(readings, kind)
-					err := d.Convert(at, at+1)
-					return d.Values[at], err
+					return reader.Value(i*len(readings)+slices.Index(readings, kind), event)
 				})
 			}
 		}

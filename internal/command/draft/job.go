@@ -36,7 +36,7 @@ func (s *Sample) Draft(input string) (Job, error) {
 	rest := slices.DeleteFunc(slices.Clone(fields), func(f *field) bool { return f == clock.field || f.named(timeWords+" updated") && readTimes(f) != nil })
 	keys, measured := rankKeys(rest, events), chooseMeasured(rest, events)
 
-	w := writer{taken: []string{"window_start", "window_end", "events"}}
+	w := writer{taken: []string{record.WindowStartColumn, record.WindowEndColumn, "events"}}
 	w.line("# Drafted from %s events. Next: mullion check, run or compare, with this file.", humanize.Comma(int64(events)))
 	w.line("\n# A path or glob, relative to this file; or projects/P/subscriptions/S for a stream.")
 	w.line("input: %s", scalar(input))

@@ -2,34 +2,13 @@ package expr
 
 import (
 	"fmt"
-	"math"
-	"slices"
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
 
+	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/transforms/record"
 )
-
-// Env holds the values that an expression's names stand for.
-type Env = []record.Value
-
-// Expr is a compiled expression. It keeps no state, so goroutines may share it.
-type Expr struct {
-	Kind record.Kind
-	Eval func(Env) record.Value
-	// Constant says that Eval ignores its argument.
-	Constant bool
-}
-
-// Slot returns the expression whose value is env[i].
-func Slot(i int, kind record.Kind) Expr {
-	return Expr{Kind: kind, Eval: func(env Env) record.Value { return env[i] }}
-}
-
-func constant(v record.Value) Expr {
-	return Expr{Kind: v.Kind(), Eval: func(Env) record.Value { return v }, Constant: true}
-}
 
 // Scope gives meaning to names.
 type Scope struct {
@@ -43,7 +22,7 @@ type Scope struct {
 	Time func(text string) (millis int64, err error)
 }
 
-// Compile checks node's types and returns its function. want is only a hint for undeclared fields.
+// Compile checks node's types and returns its expression. want is only a hint for undeclared fields.
 func (s Scope) Compile(node Node, want record.Kind) (Expr, error) {
 	if path, ok := Path(node); ok {
 		return s.Name(path, want)
@@ -86,99 +65,6 @@ func (s Scope) Require(node Node, want record.Kind) (Expr, error) {
 	return e, err
 }
 
-// alike compiles nodes that must share a type, and returns that type. Undeclared
-// fields take the type of the others, or want if the others do not tell.
-func (s Scope) alike(nodes []Node, want record.Kind) ([]Expr, record.Kind, error) {
-	exprs, kind := make([]Expr, len(nodes)), record.Null
-	for _, undeclared := range []bool{false, true} {
-		for i, node := range nodes {
-			if path, ok := Path(node); undeclared != (ok && !s.Declared(path)) {
-				continue
-			}
-			e, err := s.Compile(node, want)
-			if err != nil {
-				return nil, 0, err
-			}
-			exprs[i], want = e, hint(e, want)
-		}
-	}
-	isDecimal := func(e Expr) bool { return e.Kind == record.Decimal }
-	isTime := func(e Expr) bool { return e.Kind == record.Timestamp }
-	for i, e := range exprs {
-		if e.Constant && e.Kind != record.Null && s.Time != nil && slices.ContainsFunc(exprs, isTime) {
-			millis, err := s.Time(e.Eval(nil).String())
-			if err != nil {
-				return nil, 0, err
-			}
-			e = constant(record.TimestampValue(millis))
-		}
-		if e.Constant && e.Kind == record.Float && slices.ContainsFunc(exprs, isDecimal) {
-			e = convert(e, record.Decimal) // price * 1.19 stays exact.
-		}
-		switch exprs[i] = e; {
-		case kind == record.Null || e.Kind == record.Any:
-			kind = e.Kind
-		case kind.Numeric() && e.Kind.Numeric():
-			if kind == record.Int || e.Kind == record.Float {
-				kind = e.Kind
-			}
-		case e.Kind != kind && e.Kind != record.Null && kind != record.Any:
-			return nil, 0, fmt.Errorf("%s has type %s, which does not go with %s; check the quotes, or the type under fields", nodes[i], e.Kind, kind)
-		}
-	}
-	return exprs, kind, nil
-}
-
-// hint returns how an undeclared field beside e should be read.
-func hint(e Expr, want record.Kind) record.Kind {
-	switch {
-	case e.Kind == record.Null || want == record.Decimal && e.Kind.Numeric():
-		return want
-	case e.Kind == record.Int && (!e.Constant || math.Abs(e.Eval(nil).Float()) < 1<<53):
-		return record.Float
-	}
-	return e.Kind
-}
-
-// convert changes a number's kind, and leaves anything else alone.
-func convert(e Expr, kind record.Kind) Expr {
-	if e.Kind == kind || !kind.Numeric() {
-		return e
-	}
-	return unary(e, kind, func(v record.Value) record.Value {
-		if kind == record.Float {
-			return record.FloatValue(v.Float())
-		}
-		return record.DecimalAs(kind, v.Decimal())
-	})
-}
-
-// unary and pair apply f unless an operand is NULL.
-func unary(a Expr, kind record.Kind, f func(record.Value) record.Value) Expr {
-	return folded(Expr{Kind: kind, Constant: a.Constant, Eval: func(env Env) record.Value {
-		if x := a.Eval(env); !x.IsNull() {
-			return f(x)
-		}
-		return record.Value{}
-	}})
-}
-
-func pair(a, b Expr, kind record.Kind, f func(x, y record.Value) record.Value) Expr {
-	return folded(Expr{Kind: kind, Constant: a.Constant && b.Constant, Eval: func(env Env) record.Value {
-		if x, y := a.Eval(env), b.Eval(env); !x.IsNull() && !y.IsNull() {
-			return f(x, y)
-		}
-		return record.Value{}
-	}})
-}
-
-func folded(e Expr) Expr {
-	if e.Constant {
-		e.Eval = constant(e.Eval(nil)).Eval
-	}
-	return e
-}
-
 func (s Scope) conditional(n *ast.ConditionalNode, want record.Kind) (Expr, error) {
 	condition, err := s.Require(n.Cond, record.Bool)
 	if err != nil {
@@ -189,10 +75,14 @@ func (s Scope) conditional(n *ast.ConditionalNode, want record.Kind) (Expr, erro
 		return Expr{}, err
 	}
 	yes, no := convert(branches[0], kind), convert(branches[1], kind)
-	return Expr{Kind: kind, Eval: func(env Env) record.Value {
-		if condition.Eval(env).Bool() {
-			return yes.Eval(env)
+	return Expr{Kind: kind, Eval: func(env *Env) *column.Column {
+		picks := env.Holds(&condition)
+		switch {
+		case no.Kind == record.Null:
+			return env.nullUnless(yes.Eval(env), picks, 1)
+		case yes.Kind == record.Null:
+			return env.nullUnless(no.Eval(env), picks, 0)
 		}
-		return no.Eval(env)
+		return env.choose(picks, yes.Eval(env), no.Eval(env))
 	}}, nil
 }

@@ -2,12 +2,14 @@ package expr_test
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/quagmt/udecimal"
 
+	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/internal/engine/expr"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -38,9 +40,11 @@ var fields = []struct {
 
 func evaluate(text string) (expr.Expr, record.Value, error) {
 	var names []string
-	var env expr.Env
+	var typed, mixed expr.Env
 	for _, f := range fields {
-		names, env = append(names, f.name), append(env, f.value)
+		names = append(names, f.name)
+		typed.Columns = append(typed.Columns, columnOf(f.kind, f.value))
+		mixed.Columns = append(mixed.Columns, columnOf(record.Any, f.value))
 	}
 	scope := expr.Scope{
 		Declared: func(string) bool { return true },
@@ -62,7 +66,22 @@ func evaluate(text string) (expr.Expr, record.Value, error) {
 	if err != nil {
 		return e, record.Value{}, err
 	}
-	return e, e.Eval(env), nil
+	typed.Begin(2)
+	mixed.Begin(2)
+	v := e.Eval(&typed).Value(1)
+	if other := e.Eval(&mixed).Value(1); other != v { // Events have typed columns, and rows mixed ones.
+		panic(fmt.Sprintf("%s is %v for an event, and %v for a row", text, v, other))
+	}
+	return e, v, nil
+}
+
+// columnOf returns a NULL and then v.
+func columnOf(kind record.Kind, v record.Value) *column.Column {
+	var c column.Column
+	c.Reset(kind, 2)
+	c.Set(0, record.Value{})
+	c.Set(1, v)
+	return &c
 }
 
 func TestValues(t *testing.T) {

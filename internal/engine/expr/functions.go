@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/quagmt/udecimal"
 
+	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -70,16 +72,15 @@ func (s Scope) call(name string, args []Node, want record.Kind) (Expr, error) {
 	switch {
 	case name == "coalesce":
 		return s.coalesce(args, want)
-	case name == "round":
-		places := 0
-		if len(args) == 2 {
-			e, err := s.Compile(args[1], record.Int)
-			if err != nil || !e.Constant || e.Kind != record.Int || uint64(e.Eval(nil).Int()) > 15 {
-				return Expr{}, errors.New("round takes from 0 to 15 places, as in round(x, 2)")
-			}
-			places, args = int(e.Eval(nil).Int()), args[:1]
+	case name == "round" && len(args) == 2:
+		places, err := s.Compile(args[1], record.Int)
+		if err != nil || !places.Constant || places.Kind != record.Int || uint64(places.Value.Int()) > 15 {
+			return Expr{}, errors.New("round takes from 0 to 15 places, as in round(x, 2)")
 		}
-		f = rounding(places)
+		f = rounding(int(places.Value.Int()))
+		args = args[:1]
+	case name == "round":
+		f = rounding(0)
 	case !known:
 		return s.Call(name, args)
 	}
@@ -90,10 +91,7 @@ func (s Scope) call(name string, args []Node, want record.Kind) (Expr, error) {
 	if err != nil {
 		return Expr{}, err
 	}
-	if f.result == record.Null {
-		f.result = arg.Kind
-	}
-	return unary(arg, f.result, f.apply), nil
+	return eachValue(arg, cmp.Or(f.result, arg.Kind), f.apply), nil
 }
 
 // rounding rounds half away from zero, as BigQuery does.
@@ -109,15 +107,29 @@ func rounding(places int) function {
 
 func (s Scope) coalesce(args []Node, want record.Kind) (Expr, error) {
 	choices, kind, err := s.alike(args, want)
-	for i, choice := range choices {
-		choices[i] = convert(choice, kind)
+	if err != nil {
+		return Expr{}, err
 	}
-	return Expr{Kind: kind, Eval: func(env Env) record.Value {
-		for _, choice := range choices {
-			if v := choice.Eval(env); !v.IsNull() {
-				return v
-			}
+	result := constant(record.Value{})
+	for _, choice := range slices.Backward(choices) {
+		result = orElse(convert(choice, kind), result)
+	}
+	return Expr{Kind: kind, Eval: result.Eval}, nil
+}
+
+// orElse returns the expression that is first unless that is NULL, and then second.
+func orElse(first, second Expr) Expr {
+	switch {
+	case first.Kind == record.Null:
+		return second
+	case second.Kind == record.Null:
+		return first
+	}
+	return Expr{Kind: first.Kind, Eval: func(env *Env) *column.Column {
+		values := first.Eval(env)
+		if !values.HasNulls() {
+			return values
 		}
-		return record.Value{}
-	}}, err
+		return env.choose(env.isNull(values, true).Ints, second.Eval(env), values)
+	}}
 }

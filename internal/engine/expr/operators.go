@@ -1,48 +1,28 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"regexp"
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
-	"github.com/quagmt/udecimal"
 
+	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/transforms/record"
 )
 
-var (
-	// comparisons says whether each operator holds for less, equal and greater.
-	comparisons = map[string][3]bool{
-		"<": {true, false, false}, "<=": {true, true, false}, "==": {false, true, false},
-		">": {false, false, true}, ">=": {false, true, true}, "!=": {true, false, true},
-	}
-	textTests = map[string]func(text, part string) bool{
-		"contains": strings.Contains, "startsWith": strings.HasPrefix, "endsWith": strings.HasSuffix,
-	}
-	arithmetic = map[string]struct {
-		float func(x, y float64) float64
-		exact func(x, y udecimal.Decimal) (udecimal.Decimal, error)
-	}{
-		"+":  {func(x, y float64) float64 { return x + y }, infallible(udecimal.Decimal.Add)},
-		"-":  {func(x, y float64) float64 { return x - y }, infallible(udecimal.Decimal.Sub)},
-		"*":  {func(x, y float64) float64 { return x * y }, infallible(udecimal.Decimal.Mul)},
-		"/":  {func(x, y float64) float64 { return x / y }, udecimal.Decimal.Div},
-		"%":  {math.Mod, udecimal.Decimal.Mod},
-		"**": {math.Pow, nil},
-		"^":  {math.Pow, nil},
-	}
-)
-
-func infallible(f func(x, y udecimal.Decimal) udecimal.Decimal) func(x, y udecimal.Decimal) (udecimal.Decimal, error) {
-	return func(x, y udecimal.Decimal) (udecimal.Decimal, error) { return f(x, y), nil }
-}
-
 func (s Scope) binary(op string, left, right Node, want record.Kind) (Expr, error) {
-	connects := op == "and" || op == "&&" || op == "or" || op == "||" || op == "??"
-	if negated, ok := left.(*ast.UnaryNode); ok && negated.Operator == "not" && !connects { // As in SQL, "not a = b" is "not (a = b)".
+	switch op {
+	case "and", "&&":
+		return s.logic(false, left, right)
+	case "or", "||":
+		return s.logic(true, left, right)
+	case "??":
+		return s.coalesce([]Node{left, right}, want)
+	}
+	if negated, ok := left.(*ast.UnaryNode); ok && negated.Operator == "not" { // As in SQL, not a = b is not (a = b).
 		return s.call("not", []Node{&ast.BinaryNode{Operator: op, Left: negated.Node, Right: right}}, want)
 	}
 	if _, ok := comparisons[op]; ok {
@@ -52,10 +32,6 @@ func (s Scope) binary(op string, left, right Node, want record.Kind) (Expr, erro
 		return s.calculate(op, left, right)
 	}
 	switch op {
-	case "and", "&&", "or", "||":
-		return s.logic(op == "or" || op == "||", left, right)
-	case "??":
-		return s.coalesce([]Node{left, right}, want)
 	case "in":
 		return s.member(left, right)
 	case "contains", "startsWith", "endsWith", "matches":
@@ -64,107 +40,40 @@ func (s Scope) binary(op string, left, right Node, want record.Kind) (Expr, erro
 	return Expr{}, fmt.Errorf("the operator %s is not available", op)
 }
 
-func (s Scope) compare(op string, left, right Node) (Expr, error) {
-	holds, want := comparisons[op], record.Float
-	if op == "==" || op == "!=" {
-		want = record.Any
-		if _, isNull := left.(*ast.NilNode); isNull {
-			left, right = right, left
-		}
-		if _, isNull := right.(*ast.NilNode); isNull {
-			e, err := s.Compile(left, want)
-			return Expr{Kind: record.Bool, Eval: func(env Env) record.Value {
-				return record.BoolValue(e.Eval(env).IsNull() == holds[1])
-			}}, err
-		}
-	}
-	sides, _, err := s.alike([]Node{left, right}, want)
-	if err != nil {
-		return Expr{}, err
-	}
-	return pair(sides[0], sides[1], record.Bool, func(x, y record.Value) record.Value {
-		return record.BoolValue(holds[record.Compare(x, y)+1])
-	}), nil
+func (s Scope) requireBoth(left, right Node, kind record.Kind) (a, b Expr, err error) {
+	a, errLeft := s.Require(left, kind)
+	b, errRight := s.Require(right, kind)
+	return a, b, cmp.Or(errLeft, errRight)
 }
 
-func (s Scope) calculate(op string, left, right Node) (Expr, error) {
-	s.Time = nil // The 60 of ts - 60 is not a time.
-	sides, kind, err := s.alike([]Node{left, right}, record.Float)
-	if err != nil {
-		return Expr{}, err
-	}
-	a, b, how := sides[0], sides[1], arithmetic[op]
-	switch {
-	case kind == record.String && op == "+":
-		return pair(a, b, kind, func(x, y record.Value) record.Value { return record.StringValue(x.Text() + y.Text()) }), nil
-	case kind == record.Timestamp && op == "-":
-		return pair(a, b, record.Float, func(x, y record.Value) record.Value {
-			return record.FloatValue(float64(x.Int()-y.Int()) / 1000)
-		}), nil
-	case !kind.Numeric():
-		return Expr{}, fmt.Errorf("%s %s %s needs numbers, not type %s; declare the type under fields", left, op, right, kind)
-	case kind == record.Float || how.exact == nil || kind == record.Int && op == "/":
-		return pair(a, b, record.Float, func(x, y record.Value) record.Value {
-			return record.FloatValue(how.float(x.Float(), y.Float()))
-		}), nil
-	}
-	return pair(a, b, kind, func(x, y record.Value) record.Value {
-		result, err := how.exact(x.Decimal(), y.Decimal())
-		if err != nil { // Division by zero.
-			return record.Value{}
-		}
-		return record.DecimalAs(kind, result)
-	}), nil
-}
-
-// logic compiles "or" if decisive is true, and "and" if it is false.
+// logic compiles "or" if decisive is true, and "and" if it is false. NULL is unknown.
 func (s Scope) logic(decisive bool, left, right Node) (Expr, error) {
-	a, errLeft := s.Require(left, record.Bool)
-	b, errRight := s.Require(right, record.Bool)
-	answer := record.BoolValue(decisive)
-	return Expr{Kind: record.Bool, Eval: func(env Env) record.Value {
-		x := a.Eval(env)
-		if x == answer {
-			return x
+	a, b, err := s.requireBoth(left, right, record.Bool)
+	if err != nil {
+		return Expr{}, err
+	}
+	undecided := column.Bit(!decisive)
+	return Expr{Kind: record.Bool, Eval: func(env *Env) *column.Column {
+		x := env.cast(a.Eval(env), record.Bool)
+		y := env.cast(b.Eval(env), record.Bool)
+		out := env.newColumn(record.Bool)
+		for i := range out.Ints { // With no branch, since the values are often random.
+			xIsNull, yIsNull := column.Bit(x.Nulls[i]), column.Bit(y.Nulls[i])
+			decided := (x.Ints[i]^undecided)&^xIsNull | (y.Ints[i]^undecided)&^yIsNull
+			out.Ints[i] = undecided ^ decided
+			out.Nulls[i] = (xIsNull|yIsNull)&^decided != 0
 		}
-		if y := b.Eval(env); y == answer || y.IsNull() {
-			return y
-		}
-		return x
-	}}, firstError(errLeft, errRight)
+		return out
+	}}, nil
 }
 
-func firstError(a, b error) error {
-	if a != nil {
-		return a
-	}
-	return b
-}
-
-func (s Scope) member(left, right Node) (Expr, error) {
-	list, ok := right.(*ast.ArrayNode)
-	if !ok {
-		return Expr{}, errors.New(`"in" needs a list, such as country in ["DE", "FR"]`)
-	}
-	all, _, err := s.alike(append([]Node{left}, list.Nodes...), record.Any)
-	return Expr{Kind: record.Bool, Eval: func(env Env) record.Value {
-		x := all[0].Eval(env)
-		if x.IsNull() {
-			return x
-		}
-		for _, item := range all[1:] {
-			if record.Compare(x, item.Eval(env)) == 0 {
-				return record.BoolValue(true)
-			}
-		}
-		return record.BoolValue(false)
-	}}, err
+var textTests = map[string]func(text, part string) bool{
+	"contains": strings.Contains, "startsWith": strings.HasPrefix, "endsWith": strings.HasSuffix,
 }
 
 func (s Scope) testText(op string, left, right Node) (Expr, error) {
-	text, errLeft := s.Require(left, record.String)
-	part, errRight := s.Require(right, record.String)
-	if err := firstError(errLeft, errRight); err != nil {
+	text, part, err := s.requireBoth(left, right, record.String)
+	if err != nil {
 		return Expr{}, err
 	}
 	test := textTests[op]
@@ -172,13 +81,16 @@ func (s Scope) testText(op string, left, right Node) (Expr, error) {
 		if !part.Constant {
 			return Expr{}, errors.New("matches needs a regular expression in quotes")
 		}
-		pattern, err := regexp.Compile(part.Eval(nil).Text())
+		pattern, err := regexp.Compile(part.Value.Text())
 		if err != nil {
 			return Expr{}, err
 		}
 		test = func(text, _ string) bool { return pattern.MatchString(text) }
 	}
-	return pair(text, part, record.Bool, func(x, y record.Value) record.Value {
-		return record.BoolValue(test(x.Text(), y.Text()))
+	return eachPair(text, part, record.Bool, func(env *Env, out, x, y *column.Column) {
+		x, y = env.cast(x, record.String), env.cast(y, record.String)
+		for i, isNull := range out.Nulls {
+			out.Ints[i] = column.Bit(!isNull && test(x.Text(i), y.Text(i)))
+		}
 	}), nil
 }

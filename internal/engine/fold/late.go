@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -15,24 +16,25 @@ type admission struct {
 }
 
 // admit judges an event at time t, when the windows that end by expired take no more.
-func (p *Plan) admit(t, expired int64) admission {
-	a := admission{taken: 1, firstEnd: p.FirstEnd(t)}
-	if a.firstEnd > expired {
-		return a
+func admit(plan *engine.Plan, t, expired int64) admission {
+	firstEnd := plan.FirstEnd(t)
+	grid := plan.Layout.Grid
+	switch {
+	case firstEnd > expired:
+		return admission{taken: 1, firstEnd: firstEnd}
+	case grid == nil:
+		return admission{missed: 1, firstEnd: firstEnd}
 	}
-	a.missed, a.taken = 1, 0
-	if grid := p.Layout.Grid; grid != nil {
-		first, last := grid.Windows(grid.Slice(t))
-		open := min(p.WindowAfter(expired), last+1)
-		a.missed, a.taken = open-first, last+1-open
-	}
-	return a
+	first, last := grid.Windows(grid.Slice(t))
+	open := min(plan.WindowAfter(expired), last+1)
+	return admission{missed: open - first, taken: last + 1 - open, firstEnd: firstEnd}
 }
 
 // What would mend a late event.
 const (
 	raiseLate   = "raise wait or late to count such events"
-	stateIsGone = "that window's state is gone, since the job has changed or the event was over an hour on its way, so backfill it"
+	stateIsGone = "that window's state is gone, since the job has changed or the event was over an hour on its way, " +
+		"so backfill it"
 )
 
 func (a admission) reason(t int64, advice string) string {
@@ -44,22 +46,84 @@ func (a admission) reason(t int64, advice string) string {
 		instant(t), instant(a.firstEnd), counts, advice)
 }
 
-// Expire takes a part's entries out of the windows that end by expired, and reports their events as late.
-func (p *Plan) Expire(part *Part, expired int64) (late record.Batch) {
+// admit judges the event at a place in the batch.
+func (f *Folder) admit(place int) admission {
+	return admit(f.plan, f.batch.times[place], max(f.batch.envelope(place).expired, f.Forgotten))
+}
+
+// noneIsLate reports whether every event of the batch is surely in time, as is usual.
+func (f *Folder) noneIsLate() bool {
+	b := &f.batch
+	expired := max(f.Forgotten, f.MayBeLate)
+	for i := range b.envelopes {
+		expired = max(expired, b.envelopes[i].expired)
+	}
+	return len(b.events) == 0 || f.plan.FirstEnd(b.earliest) > expired
+}
+
+// judgeLateness drops the events that are late, and those that only a later step can judge.
+// What some window may still take of them is folded alone.
+func (f *Folder) judgeLateness() {
+	b := &f.batch
+	divertsIDs := f.Divert != nil && f.Repeats == nil && f.plan.Dedupes()
+	if !divertsIDs && f.noneIsLate() {
+		return
+	}
+	for place := range b.events {
+		id := ""
+		if divertsIDs {
+			id = f.dedupeID(place)
+		}
+		a := f.admit(place)
+		mustDivert := id != "" || f.Divert != nil && a.firstEnd <= f.MayBeLate
+		if a.missed == 0 && !mustDivert {
+			continue
+		}
+		b.drop(place)
+		f.account(place, a)
+		if a.taken > 0 && mustDivert {
+			f.divert(place, id, a)
+		} else if a.taken > 0 {
+			f.partlyLate = append(f.partlyLate, f.foldAlone(place, a))
+		}
+	}
+	b.compact()
+}
+
+// account enters an event in the ledger, as counted or as late.
+func (f *Folder) account(place int, a admission) {
+	b := &f.batch
+	if a.missed == 0 {
+		f.ledger.Tally.Counted++
+		return
+	}
+	expired := b.envelope(place).expired
+	advice := raiseLate
+	if a.firstEnd > expired {
+		advice = stateIsGone
+	}
+	f.ledger.Tally.Late++
+	f.Overdue = max(f.Overdue, expired-a.firstEnd+1)
+	b.addReject(place, b.describe(place, record.Late, a.reason(b.times[place], advice)))
+}
+
+// Expire takes the part's entries out of the windows that end by expired, and reports their events as late.
+func (part *Part) Expire(plan *engine.Plan, expired int64) (late record.Batch) {
 	if part.Due > expired {
 		return late
 	}
-	kept := NewBlock()
-	for e := range Entries(part.Block) {
+	kept := engine.NewBlock()
+	for e := range engine.Entries(part.Block) {
 		t := e.First
 		alreadyMissed := int64(0)
-		if grid := p.Layout.Grid; grid != nil {
-			t, alreadyMissed = grid.Edge(e.First), e.Missed()
+		if grid := plan.Layout.Grid; grid != nil {
+			t = grid.Edge(e.First)
+			alreadyMissed = e.Missed()
 		}
 		if len(part.RejectIfLate) > 0 {
 			t = part.First
 		}
-		a := p.admit(t, expired)
+		a := admit(plan, t, expired)
 		if a.missed > 0 && alreadyMissed == 0 {
 			late.Tally.Add(record.Tally{Counted: -e.Events, Late: e.Events})
 			late.Rejects = append(late.Rejects, lateReject(part, e, a.reason(t, raiseLate)))
@@ -68,18 +132,19 @@ func (p *Plan) Expire(part *Part, expired int64) (late record.Batch) {
 			e.Last = e.First + a.missed
 		}
 		if a.taken > 0 {
-			kept = e.append(kept)
+			kept = e.Append(kept)
 		}
 	}
 	part.Block = kept
 	return late
 }
 
-func lateReject(part *Part, e *Entry, reason string) record.Reject {
+func lateReject(part *Part, e *engine.Entry, reason string) record.Reject {
 	reject := record.Reject{Origin: "a partial result, whose events are no longer known", Payload: bytes.Clone(e.Key)}
 	if len(part.RejectIfLate) > 0 {
 		reject = part.RejectIfLate[0]
 	}
-	reject.Cause, reject.Reason = record.Late, reason
+	reject.Cause = record.Late
+	reject.Reason = reason
 	return reject
 }

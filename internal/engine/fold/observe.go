@@ -1,52 +1,69 @@
 package fold
 
 import (
-	"fmt"
-	"strings"
+	"slices"
 
+	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/transforms/record"
 )
 
 // Event is a counted event, decoded.
 type Event struct {
 	Time int64
-	// Values holds a value for each of the plan's Paths.
-	Values []record.Value
+	// Latest is the greatest time that had come, this event's and those of filtered ones included.
+	Latest int64
+	// Values holds a value for each of the plan's Fields, and Key one for each of its Keys.
+	Values, Key []record.Value
 }
 
-func (f *Folder) observe(t int64) {
-	e := Event{t, make([]record.Value, len(f.decoder.Values))}
-	for i, v := range f.decoder.Values {
-		e.Values[i] = v.Clone()
+// observe shows the batch's events to Observe.
+func (f *Folder) observe() {
+	b := &f.batch
+	if f.Observe == nil {
+		return
 	}
-	f.Observe(e)
-}
-
-// Add folds an event that was observed under a plan with the same fields. Its window may differ.
-func (f *Folder) Add(e Event) {
-	if e.Time < f.slice.start || e.Time >= f.slice.end {
-		f.findSlice(e.Time)
-	}
-	if f.slice.inWindow {
-		f.table.stage(e.Values, e.Time, f.slice.number)
-	}
-}
-
-// Key returns an event's group columns.
-func (p *Plan) Key(e Event) []record.Value {
-	key := make([]record.Value, len(p.keys))
-	for i := range key {
-		key[i] = p.keys[i].Eval(e.Values)
-	}
-	return key
-}
-
-// Blame returns the setting that reads the field that a reject's reason names, or "input" if it names none.
-func (p *Plan) Blame(reason string) string {
-	for i, f := range p.fields {
-		if strings.HasPrefix(reason, fmt.Sprintf("field %q:", f.Path)) {
-			return p.users[i]
+	b.env.Begin(len(b.events))
+	keys := evalAll(nil, f.plan.Keys, &b.env)
+	for event, seen := range b.seen {
+		if seen.Timed {
+			f.latest = max(f.latest, seen.Time)
+		}
+		if place, isLeft := b.find(int32(event)); isLeft {
+			f.Observe(Event{
+				Time: b.times[place], Latest: f.latest, Values: copyValues(b.env.Columns, place), Key: copyValues(keys, place),
+			})
 		}
 	}
-	return "input"
+}
+
+func copyValues(columns []*column.Column, place int) []record.Value {
+	values := make([]record.Value, len(columns))
+	for i, c := range columns {
+		values[i] = c.Value(place).Clone()
+	}
+	return values
+}
+
+// FoldEvents folds events that were observed under a plan with the same fields. Its window may differ.
+func (f *Folder) FoldEvents(events []Event) {
+	const batchSize = 1024
+	var s selection
+	s.env.Columns = newColumns(len(f.plan.Fields))
+	for some := range slices.Chunk(events, batchSize) {
+		if grid := f.plan.Layout.Grid; grid != nil && grid.HasGaps() {
+			some = slices.DeleteFunc(slices.Clone(some), func(e Event) bool { return !inWindow(grid, grid.Slice(e.Time)) })
+		}
+		s.times = column.Resize(s.times, len(some))
+		for field, values := range s.env.Columns {
+			values.Reset(f.plan.Fields[field].Kind, len(some))
+		}
+		for i, e := range some {
+			s.times[i] = e.Time
+			for field, values := range s.env.Columns {
+				values.Set(i, e.Values[field])
+			}
+		}
+		s.findSlices(f.plan)
+		f.table.add(&s)
+	}
 }

@@ -1,145 +1,126 @@
 package fold
 
 import (
-	"bytes"
-	"hash/maphash"
-
+	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/engine/expr"
 	"github.com/mullion/mullion/internal/memory"
-	"github.com/mullion/mullion/transforms/combine"
-	"github.com/mullion/mullion/transforms/record"
 )
 
-// stageSize events are looked up together, so that their cache misses overlap
-// and each combiner is called once for them all.
-const stageSize = 128
-
-var seed = maphash.MakeSeed()
-
-// table holds the accumulators of each slice and key.
+// table holds a group for each slice and key, and its accumulators under the same number.
 type table struct {
-	plan *Plan
-	accumulators
-	groups []group
-	keys   []byte
-	// index is an open-addressed hash table. A slot holds 32 bits of hash above a group's number plus one.
-	index []uint64
+	plan         *engine.Plan
+	groups       []group
+	accumulators engine.Accumulators
+	// runs holds, for sessions only, the times of each group's first and last event.
+	runs  []run
+	store column.KeyStore
+	// index is an open-addressed hash table. The low bits of a hash pick a slot.
+	// That holds its other bits, and in place of those low ones a group's number plus one.
+	index []uint32
+	// earliest and sliceRange bound the times and slices of the events.
+	earliest   int64
+	sliceRange sliceRange
 
-	staged         [stageSize]stagedEvent
-	waiting        int
-	stagedKeys     []byte
-	targets        [stageSize]int32
-	inputs         [][stageSize]combine.Input
-	scratch, spare []byte
-	// warmed keeps the compiler from dropping loads that only fill the cache.
-	warmed byte
-}
-
-type stagedEvent struct {
-	slice, time            int64
-	keyStart, keyEnd, hash uint32
+	// The rest is memory for one batch.
+	columns []*column.Column
+	keys    column.Keys
+	hashes  []uint32
+	// numbers holds each event's group.
+	numbers   []int32
+	arguments arguments
+	entry     engine.Entry
 }
 
 type group struct {
-	slice, first, last, events int64
-	keyStart, keyEnd           uint32
+	key           column.Key
+	slice, events int64
 }
 
-func (p *Plan) newTable() *table {
-	return &table{plan: p, accumulators: p.newAccumulators(), index: make([]uint64, 4*stageSize), inputs: make([][stageSize]combine.Input, len(p.arguments))}
+type run struct{ first, last int64 }
+
+// Up to sparseIndex slots, an index is kept so empty that few guesses are wrong.
+const smallestIndex, sparseIndex = 64, 1 << 18
+
+func newTable(plan *engine.Plan) *table {
+	t := &table{plan: plan, accumulators: plan.NewAccumulators(), index: make([]uint32, smallestIndex)}
+	t.empty()
+	return t
 }
 
-func (t *table) stage(values []record.Value, time, slice int64) {
-	n, start := t.waiting, len(t.stagedKeys)
-	for i := range t.plan.keys {
-		t.stagedKeys = t.plan.keys[i].Eval(values).Encode(t.stagedKeys)
-	}
-	e := &t.staged[n]
-	e.slice, e.time, e.keyStart, e.keyEnd = slice, time, uint32(start), uint32(len(t.stagedKeys))
-	for i := range t.inputs {
-		in, exprs := &t.inputs[i][n], t.plan.arguments[i].exprs
-		if in.Time = time; len(exprs) > 0 {
-			if in.X = exprs[0].Eval(values); len(exprs) > 1 {
-				in.Y = exprs[1].Eval(values)
-			}
-		}
-	}
-	if t.waiting++; t.waiting == stageSize {
-		t.drain()
-	}
-}
-
-// drain adds the staged events to their groups.
-func (t *table) drain() {
-	staged := t.staged[:t.waiting]
-	if len(staged) == 0 {
+// add puts some events in their groups.
+func (t *table) add(s *selection) {
+	n := len(s.times)
+	if n == 0 {
 		return
 	}
-	if 2*(len(t.groups)+stageSize) > len(t.index) {
-		t.growIndex()
+	s.env.Begin(n)
+	t.columns = evalAll(t.columns, t.plan.Keys, &s.env)
+	t.keys.Encode(n, t.columns...)
+	t.sliceRange = t.sliceRange.with(s.sliceRange)
+	t.arguments.Scattered = t.isScattered(s)
+	t.earliest = min(t.earliest, s.earliest)
+	t.findGroups(s)
+	if t.plan.Schema.Sessions {
+		t.extendRuns(s.times)
 	}
-	for i := range staged {
-		e := &staged[i]
-		e.hash = uint32((maphash.Bytes(seed, t.stagedKeys[e.keyStart:e.keyEnd]) + uint64(e.slice)) * 0x9e3779b97f4a7c15 >> 32)
-	}
-	if len(t.groups) > 64*stageSize && len(t.keys) > 0 {
-		t.warm(staged)
-	}
-	for i := range staged {
-		e := &staged[i]
-		t.targets[i] = t.find(e)
-		g := &t.groups[t.targets[i]]
-		g.first, g.last, g.events = min(g.first, e.time), max(g.last, e.time), g.events+1
-	}
-	t.resize(len(t.groups))
-	for i, vector := range t.accumulators {
-		vector.Add(t.targets[:len(staged)], t.inputs[t.plan.calls[i].arguments][:])
-	}
-	t.waiting, t.stagedKeys = 0, t.stagedKeys[:0]
-}
-
-// warm touches the slot, group and key that each event probably has. In these short loops the waits for memory overlap.
-func (t *table) warm(staged []stagedEvent) {
-	var at [stageSize]uint32
-	for i := range staged {
-		at[i] = uint32(t.index[staged[i].hash&uint32(len(t.index)-1)])
-	}
-	for i := range staged {
-		at[i] = t.groups[max(at[i], 1)-1].keyStart
-	}
-	for i := range staged {
-		t.warmed += t.keys[at[i]]
-	}
-}
-
-// find returns the number of a staged event's group, which it adds if it is new.
-func (t *table) find(e *stagedEvent) int32 {
-	key, hash, mask := t.stagedKeys[e.keyStart:e.keyEnd], e.hash, uint32(len(t.index)-1)
-	at := hash & mask
-	for ; t.index[at] != 0; at = (at + 1) & mask {
-		if slot := t.index[at]; uint32(slot>>32) == hash {
-			if g := &t.groups[uint32(slot)-1]; g.slice == e.slice && bytes.Equal(t.keys[g.keyStart:g.keyEnd], key) {
-				return int32(slot) - 1
+	t.accumulators.Resize(len(t.groups))
+	for list := range t.plan.Arguments {
+		s.env.Begin(n)
+		t.columns = evalAll(t.columns, t.plan.Arguments[list].Exprs, &s.env)
+		t.arguments.set(t.numbers, s.times, t.columns)
+		for i := range t.plan.Calls {
+			if t.plan.Calls[i].Arguments == list {
+				t.accumulators[i].(column.Adder).AddColumns(&t.arguments.Arguments)
 			}
 		}
 	}
-	t.groups, t.keys = memory.Grow(t.groups, 1), memory.Grow(t.keys, len(key))
-	t.groups = append(t.groups, group{e.slice, e.time, e.time, 0, uint32(len(t.keys)), uint32(len(t.keys) + len(key))})
-	t.keys = append(t.keys, key...)
-	t.index[at] = uint64(hash)<<32 | uint64(len(t.groups))
-	return int32(len(t.groups)) - 1
 }
 
-func (t *table) growIndex() {
-	old := t.index
-	t.index = memory.Make[uint64](2 * len(old))
-	mask := uint32(len(t.index) - 1)
-	for _, slot := range old {
-		if slot != 0 {
-			at := uint32(slot>>32) & mask
-			for t.index[at] != 0 {
-				at = (at + 1) & mask
-			}
-			t.index[at] = slot
-		}
+func (t *table) extendRuns(times []int64) {
+	for len(t.runs) < len(t.groups) {
+		t.runs = append(memory.Grow(t.runs, 1), run{first: engine.Never, last: -engine.Never})
+	}
+	for i, number := range t.numbers {
+		r := &t.runs[number]
+		r.first = min(r.first, times[i])
+		r.last = max(r.last, times[i])
+	}
+}
+
+// isScattered guesses whether the groups of a batch's slices are too many for the cache.
+func (t *table) isScattered(s *selection) bool {
+	const manyGroups = 1 << 13
+	return int64(len(t.groups))*s.sliceRange.count() > manyGroups*t.sliceRange.count()
+}
+
+func evalAll(dst []*column.Column, exprs []expr.Expr, env *expr.Env) []*column.Column {
+	dst = dst[:0]
+	for i := range exprs {
+		dst = append(dst, exprs[i].Eval(env))
+	}
+	return dst
+}
+
+// empty keeps the table's memory for the next events. One large bundle must not
+// slow the small ones after it or weigh on them, so what is far too large goes.
+func (t *table) empty() {
+	used := len(t.groups) + len(t.hashes)
+	if len(t.index) > max(16*used, smallestIndex) {
+		t.index = make([]uint32, len(t.index)/2)
+	} else if len(t.groups) > 0 {
+		clear(t.index)
+	}
+	t.groups = t.groups[:0]
+	t.runs = t.runs[:0]
+	t.store = t.store[:0]
+	t.earliest = engine.Never
+	t.sliceRange = noSlices
+	t.accumulators.Resize(0)
+	if cap(t.groups) > 4*len(t.index) {
+		t.groups = nil
+		t.runs = nil
+		t.store = nil
+		t.accumulators = t.plan.NewAccumulators()
 	}
 }

@@ -23,24 +23,45 @@ func formatFor(path string, schema record.Schema, stream bool) format {
 	if separator == 0 {
 		return format{newEncoder: schema.JSONEncoder}
 	}
-	encode := func(dst []byte, r *record.Row) []byte {
-		start, end := r.Bounds()
-		dst = end.AppendText(append(start.AppendText(dst), separator))
-		for _, v := range r.Values {
-			dst = appendCell(append(dst, separator), v, separator)
-		}
-		if dst = strconv.AppendInt(append(dst, separator), r.Events, 10); stream {
-			dst = strconv.AppendBool(append(strconv.AppendBool(append(dst, separator), r.Partial), separator), r.Deleted)
-		}
-		return dst
-	}
 	names := columnNames(schema)
 	if stream {
 		names = append(names, record.Names(record.VersionColumns())...)
 	} else {
 		names = append(names, record.EventsColumn)
 	}
-	return format{[]byte(strings.Join(names, string(separator)) + "\n"), func() func([]byte, *record.Row) []byte { return encode }}
+	return format{
+		header: []byte(strings.Join(names, string(separator)) + "\n"),
+		newEncoder: func() func([]byte, *record.Row) []byte {
+			return (&csvEncoder{separator: separator, stream: stream}).append
+		},
+	}
+}
+
+type csvEncoder struct {
+	separator byte
+	stream    bool
+	// bounds is the text of the last row's window, which goes from start to end.
+	bounds     []byte
+	start, end int64
+}
+
+func (e *csvEncoder) append(dst []byte, r *record.Row) []byte {
+	if e.bounds == nil || r.Start != e.start || r.End != e.end {
+		start, end := r.Bounds()
+		e.bounds = append(start.AppendText(e.bounds[:0]), e.separator)
+		e.bounds = end.AppendText(e.bounds)
+		e.start, e.end = r.Start, r.End
+	}
+	dst = append(dst, e.bounds...)
+	for _, v := range r.Values {
+		dst = appendCell(append(dst, e.separator), v, e.separator)
+	}
+	dst = strconv.AppendInt(append(dst, e.separator), r.Events, 10)
+	if e.stream {
+		dst = strconv.AppendBool(append(dst, e.separator), r.Partial)
+		dst = strconv.AppendBool(append(dst, e.separator), r.Deleted)
+	}
+	return dst
 }
 
 func columnNames(schema record.Schema) []string {

@@ -7,12 +7,13 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/mullion/mullion/internal/parallel"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -111,43 +112,35 @@ func fromStream(path string) bool {
 }
 
 // writeRows renders batches on all cores, and writes them in order.
-func (w *whole) writeRows(out io.Writer, path string) (err error) {
+func (w *whole) writeRows(out io.Writer, path string) error {
 	header, render := w.renderer(path, false)
 	if path == Standard && w.Table { // One call, so that the columns fit every row.
 		var rows []byte
 		for _, batch := range w.batches {
 			rows = append(rows, batch.rows...)
 		}
-		_, err = out.Write(render(nil, rows))
+		_, err := out.Write(render(nil, rows))
 		return err
 	}
-	_, err = out.Write(header)
-	// Worker i has every nth batch, and writes when worker i-1 hands it the turn, with the first error.
-	turns := make([]chan error, runtime.GOMAXPROCS(0))
+	_, err := out.Write(header)
+	var queue parallel.Queue
+	turns := make([]*parallel.Turn, len(w.batches))
 	for i := range turns {
-		turns[i] = make(chan error, 1)
+		turns[i] = queue.Join()
 	}
-	turns[0] <- err
-	finished := make(chan error)
-	for worker := range turns {
-		go func() {
-			_, render := w.renderer(path, false)
-			var text []byte
-			for i := worker; i <= len(w.batches); i += len(turns) {
-				if i == len(w.batches) {
-					finished <- <-turns[worker]
-					return
-				}
-				text = render(text[:0], w.batches[i].rows)
-				err := <-turns[worker]
+	parallel.Share(len(w.batches), func(share iter.Seq[int]) {
+		_, render := w.renderer(path, false)
+		var text []byte
+		for i := range share {
+			text = render(text[:0], w.batches[i].rows)
+			turns[i].Take(func() {
 				if err == nil {
 					_, err = out.Write(text)
 				}
-				turns[(worker+1)%len(turns)] <- err
-			}
-		}()
-	}
-	return <-finished
+			})
+		}
+	})
+	return err
 }
 
 // replace writes a new file, and moves it over the old one only once it is complete.

@@ -1,7 +1,7 @@
 package state
 
 import (
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/stream/pages"
 )
 
@@ -20,9 +20,9 @@ func (s *Shard) Add(block []byte) {
 func (s *Shard) addSlices(block []byte) {
 	p, grid := &s.progress, s.plan.Layout.Grid
 	// Entries of one slice mostly come together, so its windows are worked out once.
-	known := fold.Entry{First: 1}
+	known := engine.Entry{First: 1}
 	var firstEnd int64
-	for e, encoded := range fold.Entries(block) {
+	for e, encoded := range engine.Entries(block) {
 		if e.First != known.First || e.Last != known.Last {
 			known = *e
 			first, last := grid.Windows(e.First)
@@ -45,7 +45,7 @@ func (s *Shard) addSessions(block []byte) {
 	if s.reminded == nil && len(block) > s.limits.ChunkBytes/64 {
 		s.reminded = make(reminded, 4*s.limits.ChunkRows)
 	}
-	for e, encoded := range fold.Entries(block) {
+	for e, encoded := range engine.Entries(block) {
 		straggles := e.First < p.Closed
 		hash := s.file(sessionTime, e.Key, encoded, straggles)
 		if !straggles && !s.reminded.covers(e.Key, e.Last, p.Closed) {

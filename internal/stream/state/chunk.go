@@ -3,7 +3,8 @@ package state
 import (
 	"slices"
 
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/engine/finish"
 	"github.com/mullion/mullion/internal/memory"
 	"github.com/mullion/mullion/internal/stream/pages"
 	"github.com/mullion/mullion/transforms/record"
@@ -58,7 +59,7 @@ func (s *Shard) firstWidth(p *pass) int64 {
 
 // load reads what a pass needs of some keys. It gives up as soon as the meter overflows.
 func (s *Shard) load(p *pass, keys pages.Keys, m *meter) *chunk {
-	c := &chunk{entries: fold.NewBlock(), stragglers: fold.NewBlock(), carries: fold.NewBlock()}
+	c := &chunk{entries: engine.NewBlock(), stragglers: engine.NewBlock(), carries: engine.NewBlock()}
 	if p.Marked {
 		keys.Only = s.loadMarks(p, keys, m, c)
 	}
@@ -117,9 +118,9 @@ func (s *Shard) marks(p *pass) *pages.Tree {
 
 // correct writes what a chunk's stragglers change, and files them with the other entries.
 func (s *Shard) correct(p *pass, c *chunk) {
-	before := s.plan.Sweep(s.closedQuery(p), c.entries, c.carries)
+	before := finish.Sweep(s.plan, s.closedQuery(p), c.entries, c.carries)
 	s.settle(p, c, before.Rows)
-	for e, encoded := range fold.Entries(c.stragglers) {
+	for e, encoded := range engine.Entries(c.stragglers) {
 		position := pages.Position{Time: e.First, Hash: pages.Hash(e.Key)}
 		if s.plan.Schema.Sessions {
 			position.Time = sessionTime
@@ -128,15 +129,15 @@ func (s *Shard) correct(p *pass, c *chunk) {
 	}
 }
 
-func (s *Shard) closedQuery(p *pass) fold.Query {
-	q := fold.Windows(p.After, p.Until)
+func (s *Shard) closedQuery(p *pass) finish.Query {
+	q := finish.Windows(p.After, p.Until)
 	q.Closed = s.progress.Move.Cut
 	return q
 }
 
 // settle writes the rows of a chunk's closed windows, in place of the rows before and of partial ones.
 func (s *Shard) settle(p *pass, c *chunk, before []record.Batch) {
-	swept := s.plan.Sweep(s.closedQuery(p), c.entries, c.stragglers, c.carries)
+	swept := finish.Sweep(s.plan, s.closedQuery(p), c.entries, c.stragglers, c.carries)
 	outdated := c.shown
 	if s.plan.Schema.Sessions {
 		outdated = s.takeOutdatedSessions(c.shown, swept.Open)
@@ -144,8 +145,8 @@ func (s *Shard) settle(p *pass, c *chunk, before []record.Batch) {
 	if len(outdated) > 0 {
 		before = append(before, record.Batch{Rows: outdated})
 	}
-	s.write(s.plan.Changes(before, swept.Rows))
-	for e, encoded := range fold.Entries(swept.Carries) {
+	s.write(finish.Changes(s.plan, before, swept.Rows))
+	for e, encoded := range engine.Entries(swept.Carries) {
 		s.carries.Add(pages.Record{Position: pages.Position{Time: e.Last, Hash: pages.Hash(e.Key)}, Data: encoded})
 	}
 	for _, session := range swept.Open {
@@ -158,7 +159,7 @@ func (s *Shard) settle(p *pass, c *chunk, before []record.Batch) {
 
 // takeOutdatedSessions returns the partial rows that lie in no open session, which are then no longer shown.
 // The others stand until their session closes or is shown again.
-func (s *Shard) takeOutdatedSessions(shown []byte, open []fold.Session) (outdated []byte) {
+func (s *Shard) takeOutdatedSessions(shown []byte, open []finish.Session) (outdated []byte) {
 	if len(shown) == 0 {
 		return nil
 	}
@@ -168,7 +169,7 @@ func (s *Shard) takeOutdatedSessions(shown []byte, open []fold.Session) (outdate
 	}
 	var key []byte
 	for row := range s.plan.Schema.Rows(shown) {
-		key = s.plan.AppendKey(key[:0], row)
+		key = finish.AppendKey(s.plan.Schema, key[:0], row)
 		since, isOpen := openSince[string(key)]
 		if isOpen && row.Start >= since {
 			continue
@@ -182,7 +183,7 @@ func (s *Shard) takeOutdatedSessions(shown []byte, open []fold.Session) (outdate
 
 // show writes the rows of a chunk's open windows, and remembers them so that they can be withdrawn.
 func (s *Shard) show(p *pass, c *chunk) {
-	q := fold.Query{
+	q := finish.Query{
 		After:     p.After,
 		Until:     p.Until,
 		Closed:    p.After,
@@ -193,8 +194,8 @@ func (s *Shard) show(p *pass, c *chunk) {
 	if len(c.shown) > 0 {
 		before = []record.Batch{{Rows: c.shown}}
 	}
-	changes := s.plan.Changes(before, s.plan.Sweep(q, c.entries, c.carries).Rows)
-	for row := range s.plan.RowsOf(changes) {
+	changes := finish.Changes(s.plan, before, finish.Sweep(s.plan, q, c.entries, c.carries).Rows)
+	for row := range finish.RowsOf(s.plan.Schema, changes) {
 		logRow(s.plan, s.shown, row)
 	}
 	s.write(changes)
@@ -206,7 +207,7 @@ func (s *Shard) AdoptShown(rows []byte) {
 	for row := range s.plan.Schema.Rows(rows) {
 		if row.Partial {
 			logRow(s.plan, s.shown, row)
-			partial = s.plan.AppendRow(partial, row)
+			partial = finish.AppendRow(s.plan.Schema, partial, row)
 		}
 	}
 	if s.ranker != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/oracle"
 	"github.com/mullion/mullion/internal/stream/pages"
@@ -17,7 +18,7 @@ const minute = 60_000
 type meteredShard struct {
 	*state.Shard
 	pages.Memory
-	plan *fold.Plan
+	plan *engine.Plan
 	read int
 }
 
@@ -28,7 +29,7 @@ func (m *meteredShard) Get(name string) []byte {
 
 func newMeteredShard(t *testing.T, job oracle.Job) *meteredShard {
 	job.Measures = []string{"count()"}
-	plan, err := fold.Compile(job.Spec(), fold.Setting{})
+	plan, err := engine.Compile(job.Spec(), engine.Setting{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,12 +43,14 @@ func newMeteredShard(t *testing.T, job oracle.Job) *meteredShard {
 
 // add gives each of some keys an event, at the time that when says.
 func (m *meteredShard) add(keys int, when func(key int) int64) {
-	folder := m.plan.NewFolder()
+	folder := fold.NewFolder(m.plan)
 	for key := range keys {
-		folder.Message(&record.Message{Data: fmt.Appendf(nil, `{"t":%d,"k":"key%d"}`, when(key), key)}, 0)
+		folder.QueueMessage(&record.Message{Data: fmt.Appendf(nil, `{"t":%d,"k":"key%d"}`, when(key), key)}, 0)
 	}
-	parts, _ := folder.Cut()
-	m.Add(parts[0].Block)
+	parts, _ := folder.Flush()
+	for _, part := range parts {
+		m.Add(part.Block)
+	}
 }
 
 func (m *meteredShard) advance(move state.Move) (rows int64) {

@@ -1,7 +1,7 @@
 package state
 
 import (
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/stream/pages"
 )
 
@@ -9,7 +9,7 @@ import (
 // Where they are many it counts those of some keys, and scales that up.
 func (s *Shard) CountOpen() int64 {
 	p := &s.progress
-	if p.NextClose == fold.Never {
+	if p.NextClose == engine.Never {
 		return 0
 	}
 	times := pages.At(sessionTime)
@@ -19,7 +19,7 @@ func (s *Shard) CountOpen() int64 {
 	}
 	scale := 1 + int64(s.entries.Size(times)/(s.limits.ChunkBytes/16))
 	open := map[pages.Position]struct{}{}
-	var e fold.Entry
+	var e engine.Entry
 	for r := range s.entries.Scan(times, pages.Keys{High: uint32(allHashes/scale - 1)}) {
 		e.Read(r.Data)
 		if !s.plan.Schema.Sessions || e.Last+s.plan.Lead() > p.Closed {

@@ -1,7 +1,7 @@
 package state
 
 import (
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -18,8 +18,8 @@ func (s *Shard) forget(until int64) {
 	p := &s.progress
 	p.Forgotten = max(p.Forgotten, until)
 	switch {
-	case p.NextForget == fold.Never:
-	case p.NextClose == fold.Never && p.Forgotten >= p.KeepUntil:
+	case p.NextForget == engine.Never:
+	case p.NextClose == engine.Never && p.Forgotten >= p.KeepUntil:
 		s.clear()
 	case s.plan.Schema.Sessions:
 		s.vacuum()
@@ -37,7 +37,7 @@ func (s *Shard) dropSlices() {
 		s.ranker.Forget(p.Forgotten)
 	}
 	p.NextForget = s.nextEnd(p.Forgotten)
-	if p.NextForget == fold.Never {
+	if p.NextForget == engine.Never {
 		p.NextForget = p.KeepUntil
 	}
 }
@@ -46,7 +46,7 @@ func (s *Shard) dropSlices() {
 func (s *Shard) vacuum() {
 	p := &s.progress
 	v := &p.Vacuum
-	if !v.Running && p.Forgotten >= v.Began+max(fold.Grace, s.plan.Lead()) {
+	if !v.Running && p.Forgotten >= v.Began+max(engine.Grace, s.plan.Lead()) {
 		*v = vacuum{Began: p.Forgotten, Running: true}
 	}
 	if v.Running {
@@ -59,7 +59,7 @@ func (s *Shard) clear() {
 	for _, tree := range s.trees() {
 		tree.Clear()
 	}
-	s.progress.NextForget = fold.Never
+	s.progress.NextForget = engine.Never
 	s.progress.Vacuum.Running = false
 }
 
@@ -67,10 +67,10 @@ func (s *Shard) clear() {
 // It needs nothing of the plan, so another job's state can be taken over.
 func (s *Shard) Reset(watermark int64) {
 	s.clear()
-	OpenRanker(s.plan, s.store, s.limits).Forget(fold.Never)
+	OpenRanker(s.plan, s.store, s.limits).Forget(engine.Never)
 	p := &s.progress
 	p.Closed, p.Forgotten = watermark, watermark
 	p.LastEnd, p.KeepUntil = -record.Forever, -record.Forever
-	p.NextClose = fold.Never
+	p.NextClose = engine.Never
 	p.Move, p.Pass = nil, nil
 }

@@ -3,6 +3,7 @@ package state
 import (
 	"encoding/binary"
 
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/memory"
 	"github.com/mullion/mullion/internal/stream/pages"
@@ -23,13 +24,13 @@ const (
 // Ids are stored by span of event time. A Bloom filter of the spans in use
 // spares nearly every event that is no repeat from reading a page.
 type IDs struct {
-	plan       *fold.Plan
+	plan       *engine.Plan
 	limits     Limits
 	tree       *pages.Tree
 	spanLength int64
 
 	// fresh holds the ids since the last Flush. young and old hold the latest, since most repeats come soon.
-	fresh      []sighting
+	fresh      []fold.Sighting
 	young, old fold.Repeats
 	youngIDs   int
 
@@ -41,14 +42,8 @@ type IDs struct {
 	lastSpans pages.Span
 }
 
-// sighting is an id and the time of the event that was counted for it.
-type sighting struct {
-	id   fold.ID
-	time int64
-}
-
 // OpenIDs returns the ids that a store holds.
-func OpenIDs(plan *fold.Plan, store pages.Store, limits Limits) *IDs {
+func OpenIDs(plan *engine.Plan, store pages.Store, limits Limits) *IDs {
 	keepAll := func(kept, records []pages.Record) []pages.Record { return append(kept, records...) }
 	d := &IDs{plan: plan, limits: limits, loaded: map[int64]bool{}, lastSpans: pages.Always}
 	d.tree = pages.Open(store, "ids", limits.PageBytes, keepAll)
@@ -58,7 +53,7 @@ func OpenIDs(plan *fold.Plan, store pages.Store, limits Limits) *IDs {
 		d.spanLength = max(2*plan.Within(), shortestSpan)
 		store.Put(spanLengthPage, binary.AppendUvarint(nil, uint64(d.spanLength)))
 	}
-	d.young, d.old = plan.NewRepeats(), plan.NewRepeats()
+	d.young, d.old = fold.NewRepeats(plan), fold.NewRepeats(plan)
 	if plan.Dedupes() {
 		d.filter = make([]uint64, max(memory.Afford(limits.FilterWords), 1))
 	}
@@ -66,7 +61,7 @@ func OpenIDs(plan *fold.Plan, store pages.Store, limits Limits) *IDs {
 }
 
 // span returns the time at which the span that holds t starts.
-func (d *IDs) span(t int64) int64 { return t - (t%d.spanLength+d.spanLength)%d.spanLength }
+func (d *IDs) span(t int64) int64 { return engine.FloorTo(t, d.spanLength) }
 
 // bits returns an id's word of the filter, and the bits that it sets there.
 func (d *IDs) bits(id fold.ID) (word *uint64, bits uint64) {
@@ -74,7 +69,11 @@ func (d *IDs) bits(id fold.ID) (word *uint64, bits uint64) {
 	for _, b := range id[len(id)-count:] {
 		bits |= 1 << (b % 64)
 	}
-	return &d.filter[binary.LittleEndian.Uint32(id[4:])%uint32(len(d.filter))], bits
+	return d.word(&id), bits
+}
+
+func (d *IDs) word(id *fold.ID) *uint64 {
+	return &d.filter[binary.LittleEndian.Uint32(id[4:])%uint32(len(d.filter))]
 }
 
 func (d *IDs) mark(id fold.ID) {
@@ -83,9 +82,9 @@ func (d *IDs) mark(id fold.ID) {
 }
 
 // A record's data is the id, and then the event's time within the span.
-func (d *IDs) decode(r pages.Record) sighting {
+func (d *IDs) decode(r pages.Record) fold.Sighting {
 	offset, _ := binary.Uvarint(r.Data[len(fold.ID{}):])
-	return sighting{fold.ID(r.Data), r.Time + int64(offset)}
+	return fold.Sighting{ID: fold.ID(r.Data), Time: r.Time + int64(offset)}
 }
 
 func hashOf(id fold.ID) uint32 { return binary.LittleEndian.Uint32(id[:]) }
@@ -102,8 +101,19 @@ func (d *IDs) load(span int64) {
 	}
 }
 
-// IsRepeat reports whether an event with this id was counted at a time near t.
-func (d *IDs) IsRepeat(id fold.ID, t int64) bool {
+// Prefetch touches the memory that IsRepeat and Remember will need.
+func (d *IDs) Prefetch(sightings []fold.Sighting) {
+	var touched uint64
+	for i := range sightings {
+		touched += *d.word(&sightings[i].ID)
+	}
+	memory.Keep(touched)
+	d.young.Prefetch(sightings)
+}
+
+// IsRepeat reports whether an event with this id was counted at a near time.
+func (d *IDs) IsRepeat(s fold.Sighting) bool {
+	id, t := s.ID, s.Time
 	spans := pages.Span{First: d.span(t - d.plan.Within()), Last: d.span(t + d.plan.Within())}
 	for span := spans.First; span <= spans.Last && spans != d.lastSpans; span += d.spanLength {
 		d.load(span)
@@ -113,12 +123,12 @@ func (d *IDs) IsRepeat(id fold.ID, t int64) bool {
 	if *word&bits != bits {
 		return false
 	}
-	if d.young.IsRepeat(id, t) || d.old.IsRepeat(id, t) {
+	if d.young.IsRepeat(s) || d.old.IsRepeat(s) {
 		return true
 	}
 	for r := range d.tree.Scan(spans, pages.Keys{Low: hashOf(id), High: hashOf(id)}) {
 		counted := d.decode(r)
-		if counted.id == id && d.plan.Near(counted.time, t) {
+		if counted.ID == id && d.plan.Near(counted.Time, t) {
 			return true
 		}
 	}
@@ -126,20 +136,20 @@ func (d *IDs) IsRepeat(id fold.ID, t int64) bool {
 }
 
 // Remember notes a counted event. The store has it after Flush, and not before.
-func (d *IDs) Remember(id fold.ID, t int64) {
-	d.mark(id)
-	d.young.Remember(id, t)
-	d.fresh = append(d.fresh, sighting{id, t})
+func (d *IDs) Remember(s fold.Sighting) {
+	d.mark(s.ID)
+	d.young.Remember(s)
+	d.fresh = append(d.fresh, s)
 }
 
 // Flush stores the fresh ids, and drops those that no repeat could follow now that some windows are forgotten.
 func (d *IDs) Flush(forgotten int64) {
 	var data []byte
 	for _, s := range d.fresh {
-		span := d.span(s.time)
-		data = append(data[:0], s.id[:]...)
-		data = binary.AppendUvarint(data, uint64(s.time-span))
-		d.tree.Add(pages.Record{Position: pages.Position{Time: span, Hash: hashOf(s.id)}, Data: data})
+		span := d.span(s.Time)
+		data = append(data[:0], s.ID[:]...)
+		data = binary.AppendUvarint(data, uint64(s.Time-span))
+		d.tree.Add(pages.Record{Position: pages.Position{Time: span, Hash: hashOf(s.ID)}, Data: data})
 	}
 	d.tree.Flush()
 	if !d.tree.Empty() {
@@ -149,7 +159,9 @@ func (d *IDs) Flush(forgotten int64) {
 	d.addedIDs += len(d.fresh)
 	d.fresh = d.fresh[:0]
 	if d.youngIDs > d.limits.ChunkRows {
-		d.young, d.old, d.youngIDs = d.plan.NewRepeats(), d.young, 0
+		d.old = d.young
+		d.young = fold.NewRepeats(d.plan)
+		d.youngIDs = 0
 	}
 	if d.addedIDs > max(idsPerWord*len(d.filter), d.loadedIDs) { // Loading again then costs no more than the adding did.
 		clear(d.filter)

@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/engine/finish"
 	"github.com/mullion/mullion/internal/stream/pages"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -13,8 +14,8 @@ import (
 
 // entryMerge joins entries, and drops the sessions that are forgotten.
 func (s *Shard) entryMerge() pages.Merge {
-	merger := s.plan.NewMerger()
-	var entries []fold.Entry
+	merger := finish.NewMerger(s.plan)
+	var entries []engine.Entry
 	return func(kept, records []pages.Record) []pages.Record {
 		entries = slices.Grow(entries[:0], len(records))[:len(records)]
 		size := 0
@@ -26,7 +27,7 @@ func (s *Shard) entryMerge() pages.Merge {
 		if len(records) == 1 && (!s.plan.Schema.Sessions || entries[0].First >= forgotten) {
 			return append(kept, records[0])
 		}
-		var e fold.Entry
+		var e engine.Entry
 		for rest := merger.Merge(make([]byte, 0, size+size/4), entries, forgotten); len(rest) > 0; {
 			after := e.Read(rest)
 			kept = append(kept, pages.Record{Position: records[0].Position, Data: rest[:len(rest)-len(after)]})
@@ -60,7 +61,7 @@ func latestBy(kept, records []pages.Record, identity func(data []byte) []byte) (
 // latestCarries lets a corrected carry replace the one before.
 func latestCarries(kept, records []pages.Record) []pages.Record {
 	kept, _ = latestBy(kept, records, func(data []byte) []byte {
-		var e fold.Entry
+		var e engine.Entry
 		e.Read(data)
 		return e.Key
 	})
@@ -68,7 +69,7 @@ func latestCarries(kept, records []pages.Record) []pages.Record {
 }
 
 // standingRows reduces a log of rows to those that stand: the last of each window and key, unless it is a tombstone.
-func standingRows(plan *fold.Plan) pages.Merge {
+func standingRows(plan *engine.Plan) pages.Merge {
 	windowAndKey := func(data []byte) []byte { return plan.Schema.AppendID(nil, rowIn(plan, data)) }
 	return func(kept, records []pages.Record) []pages.Record {
 		start := len(kept)
@@ -79,7 +80,7 @@ func standingRows(plan *fold.Plan) pages.Merge {
 }
 
 // rowIn decodes the data of a record that holds one row.
-func rowIn(plan *fold.Plan, data []byte) *record.Row {
+func rowIn(plan *engine.Plan, data []byte) *record.Row {
 	for row := range plan.Schema.Rows(data) {
 		return row
 	}
@@ -87,9 +88,9 @@ func rowIn(plan *fold.Plan, data []byte) *record.Row {
 }
 
 // rowPosition returns where a row is kept: at its window's end or, for sessions, beside the key's other rows.
-func rowPosition(plan *fold.Plan, row *record.Row) pages.Position {
+func rowPosition(plan *engine.Plan, row *record.Row) pages.Position {
 	var buffer [64]byte
-	position := pages.Position{Time: row.End, Hash: pages.Hash(plan.AppendKey(buffer[:0], row))}
+	position := pages.Position{Time: row.End, Hash: pages.Hash(finish.AppendKey(plan.Schema, buffer[:0], row))}
 	if plan.Schema.Sessions {
 		position.Time = sessionTime
 	}
@@ -97,7 +98,7 @@ func rowPosition(plan *fold.Plan, row *record.Row) pages.Position {
 }
 
 // logRow adds a row, or its tombstone, to a tree that standingRows merges.
-func logRow(plan *fold.Plan, tree *pages.Tree, row *record.Row) {
+func logRow(plan *engine.Plan, tree *pages.Tree, row *record.Row) {
 	var buffer [128]byte
 	tree.Add(pages.Record{Position: rowPosition(plan, row), Data: plan.Schema.AppendRow(buffer[:0], row)})
 }

@@ -1,7 +1,7 @@
 package state
 
 import (
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/stream/pages"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -86,7 +86,7 @@ func (s *Shard) beginClosing() {
 // beginShowing takes on the open windows. With early it visits only the keys whose rows can have changed.
 func (s *Shard) beginShowing() {
 	p := &s.progress
-	if p.NextClose == fold.Never {
+	if p.NextClose == engine.Never {
 		return
 	}
 	everyKey := s.plan.Early == 0 || s.plan.Fills() || s.horizonMoved(p.Move.Now)
@@ -105,7 +105,7 @@ func (s *Shard) horizonMoved(now int64) bool {
 
 // HasNews reports whether showing open windows could change a row. It is for jobs with early.
 func (s *Shard) HasNews(now int64) bool {
-	return s.progress.NextClose != fold.Never && (!s.touched.Empty() || s.horizonMoved(now))
+	return s.progress.NextClose != engine.Never && (!s.touched.Empty() || s.horizonMoved(now))
 }
 
 // StopShowing gives up the partial rows that the move in hand has yet to write.
@@ -164,12 +164,12 @@ func (s *Shard) nextEnd(t int64) int64 {
 	if s.plan.Schema.Sessions {
 		at, found := s.reminders.First(t + 1)
 		if !found {
-			return fold.Never
+			return engine.Never
 		}
 		return at
 	}
 	if t >= record.Forever {
-		return fold.Never
+		return engine.Never
 	}
 	grid := s.plan.Layout.Grid
 	window := s.plan.WindowAfter(t)
@@ -177,7 +177,7 @@ func (s *Shard) nextEnd(t int64) int64 {
 	if !carried || carriedFrom != window-1 {
 		slice, found := s.entries.First(s.slicesOf(window, window).First)
 		if !found {
-			return fold.Never
+			return engine.Never
 		}
 		holding, _ := grid.Windows(slice)
 		window = max(window, holding)

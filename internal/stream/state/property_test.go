@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/oracle"
 	"github.com/mullion/mullion/internal/stream/pages"
@@ -44,7 +45,7 @@ func randomLimits(g oracle.Generator) state.Limits {
 // stream is a folder, a shard, and the rows that it has written.
 type stream struct {
 	*testing.T
-	plan   *fold.Plan
+	plan   *engine.Plan
 	limits state.Limits
 	store  pages.Memory
 	folder *fold.Folder
@@ -58,7 +59,7 @@ type stream struct {
 }
 
 func newStream(t *testing.T, job oracle.Job, limits state.Limits) *stream {
-	plan, err := fold.Compile(job.Spec(), fold.Setting{})
+	plan, err := engine.Compile(job.Spec(), engine.Setting{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,7 +68,7 @@ func newStream(t *testing.T, job oracle.Job, limits state.Limits) *stream {
 		plan:   plan,
 		limits: limits,
 		store:  pages.Memory{},
-		folder: plan.NewFolder(),
+		folder: fold.NewFolder(plan),
 		last:   map[string]record.Row{},
 	}
 	s.ids = state.OpenIDs(plan, s.store, limits)
@@ -93,9 +94,9 @@ func (s *stream) open() *state.Shard {
 
 func (s *stream) add(events []oracle.Event) {
 	for _, e := range events {
-		s.folder.Message(&record.Message{Data: e.JSON()}, 0)
+		s.folder.QueueMessage(&record.Message{Data: e.JSON()}, 0)
 	}
-	parts, batch := s.folder.Cut()
+	parts, batch := s.folder.Flush()
 	s.tally.Add(batch.Tally)
 	if int64(len(batch.Rejects)) != batch.Tally.Late {
 		s.Errorf("%d late events gave the rejects %v", batch.Tally.Late, batch.Rejects)
@@ -208,7 +209,7 @@ func TestStreamForgetsEverything(t *testing.T) {
 		for range 1000 {
 			shard := s.open()
 			due := min(shard.NextClose(), shard.NextForget()+s.plan.Late)
-			if due >= fold.Never {
+			if due >= engine.Never {
 				break
 			}
 			s.move(due, false)

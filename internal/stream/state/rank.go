@@ -5,7 +5,8 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/engine/finish"
 	"github.com/mullion/mullion/internal/stream/pages"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -13,7 +14,7 @@ import (
 // Ranker turns changes to the rows of a window into changes to its top rows.
 // One ranks a shard's keys. Where there are many shards, another ranks what those give.
 type Ranker struct {
-	plan   *fold.Plan
+	plan   *engine.Plan
 	limits Limits
 	// rows holds every row, by its window's end, after the revision that gave it. A correction can bring any to the top.
 	rows *pages.Tree
@@ -22,7 +23,7 @@ type Ranker struct {
 }
 
 // OpenRanker returns the ranker that a store holds.
-func OpenRanker(plan *fold.Plan, store pages.Store, limits Limits) *Ranker {
+func OpenRanker(plan *engine.Plan, store pages.Store, limits Limits) *Ranker {
 	r := &Ranker{plan: plan, limits: limits}
 	r.rows = pages.Open(store, "ranked", limits.PageBytes, r.latestRevisions)
 	r.changed = pages.Open(store, "unranked", limits.PageBytes, pages.KeepOne)
@@ -54,7 +55,7 @@ func (r *Ranker) latestRevisions(kept, records []pages.Record) []pages.Record {
 // Add takes changes. Those to one key may come in any order, as long as a later one has a later revision.
 func (r *Ranker) Add(changes []record.Batch, revision int64) {
 	var data []byte
-	for row := range r.plan.RowsOf(changes) {
+	for row := range finish.RowsOf(r.plan.Schema, changes) {
 		position := rowPosition(r.plan, row)
 		data = binary.AppendUvarint(data[:0], uint64(revision))
 		data = r.plan.Schema.AppendRow(data, row)
@@ -63,11 +64,11 @@ func (r *Ranker) Add(changes []record.Batch, revision int64) {
 	}
 }
 
-// NextEnd returns the end of the earliest window whose changes are yet to be ranked, or fold.Never.
+// NextEnd returns the end of the earliest window whose changes are yet to be ranked, or engine.Never.
 func (r *Ranker) NextEnd() int64 {
 	end, found := r.changed.First(pages.Always.First)
 	if !found {
-		return fold.Never
+		return engine.Never
 	}
 	return end
 }
@@ -81,7 +82,7 @@ func (r *Ranker) RankNext(until int64) []record.Batch {
 		changes = append(changes, r.rank(pages.At(end))...)
 	}
 	r.changed.DropBefore(ends.Last + 1)
-	for row := range r.plan.RowsOf(changes) {
+	for row := range finish.RowsOf(r.plan.Schema, changes) {
 		logRow(r.plan, r.best, row)
 	}
 	return changes
@@ -103,7 +104,7 @@ func (r *Ranker) rank(end pages.Span) []record.Batch {
 	keys := pages.AllKeys
 	for best := range r.best.Merged(end, pages.AllKeys) {
 		row := rowIn(r.plan, best.Data)
-		ranks[string(r.plan.Schema.AppendID(nil, row))] = r.plan.Rank(row)
+		ranks[string(r.plan.Schema.AppendID(nil, row))] = row.Values[r.plan.TopBy]
 		written.Rows = append(written.Rows, best.Data...)
 		keys.Only = append(keys.Only, best.Hash)
 	}
@@ -116,7 +117,7 @@ func (r *Ranker) rank(end pages.Span) []record.Batch {
 	if fell && keys.Only != nil {
 		top, _ = r.topOf(end, pages.AllKeys, nil)
 	}
-	return r.plan.Changes([]record.Batch{written}, top)
+	return finish.Changes(r.plan, []record.Batch{written}, top)
 }
 
 // withChanged adds the hashes of a window's changed rows to some others. If they are very many it returns nil, for all.
@@ -133,14 +134,14 @@ func (r *Ranker) withChanged(end pages.Span, hashes []uint32) []uint32 {
 
 // topOf returns the top rows among some keys, and whether any row is gone or ranks lower than it did.
 func (r *Ranker) topOf(end pages.Span, keys pages.Keys, ranks map[string]record.Value) (top []record.Batch, fell bool) {
-	ranking := r.plan.NewRanking()
+	ranking := finish.NewRanking(r.plan)
 	var id []byte
 	for stored := range r.rows.Merged(end, keys) {
 		_, data := splitRevision(stored.Data)
 		row := rowIn(r.plan, data)
 		id = r.plan.Schema.AppendID(id[:0], row)
 		rank, wasTop := ranks[string(id)]
-		if wasTop && (row.Deleted || record.Compare(r.plan.Rank(row), rank) < 0) {
+		if wasTop && (row.Deleted || record.Compare(row.Values[r.plan.TopBy], rank) < 0) {
 			fell = true
 		}
 		if !row.Deleted {

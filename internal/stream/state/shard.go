@@ -9,7 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/stream/pages"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -28,7 +28,7 @@ var DefaultLimits = Limits{PageBytes: 16 << 10, ChunkBytes: 8 << 20, ChunkRows: 
 
 // Shard is the windows of some keys. Add partial results, Begin a move, and call Work while it is Busy.
 type Shard struct {
-	plan     *fold.Plan
+	plan     *engine.Plan
 	store    pages.Store
 	limits   Limits
 	progress progress
@@ -89,10 +89,10 @@ type progress struct {
 const progressPage = "progress"
 
 // Open returns the shard that a store holds, which is empty in a new store.
-func Open(plan *fold.Plan, store pages.Store, limits Limits) (*Shard, error) {
+func Open(plan *engine.Plan, store pages.Store, limits Limits) (*Shard, error) {
 	s := &Shard{plan: plan, store: store, limits: limits}
 	s.progress = progress{
-		Closed: -record.Forever, Forgotten: -record.Forever, NextClose: fold.Never, NextForget: fold.Never,
+		Closed: -record.Forever, Forgotten: -record.Forever, NextClose: engine.Never, NextForget: engine.Never,
 		LastEnd: -record.Forever, KeepUntil: -record.Forever, Vacuum: vacuum{Began: -record.Forever},
 	}
 	if stored := store.Get(progressPage); stored != nil {
@@ -141,10 +141,10 @@ func (s *Shard) Forgotten() int64 {
 	return s.progress.Forgotten
 }
 
-// NextClose returns the watermark at which a window closes, or fold.Never if none is open.
+// NextClose returns the watermark at which a window closes, or engine.Never if none is open.
 func (s *Shard) NextClose() int64 { return s.progress.NextClose }
 
-// NextForget returns the Move.Forget at which state can be dropped, or fold.Never if there is none.
+// NextForget returns the Move.Forget at which state can be dropped, or engine.Never if there is none.
 func (s *Shard) NextForget() int64 { return s.progress.NextForget }
 
 // LastEnd returns the end of the last window that holds an event.
@@ -192,7 +192,7 @@ func (s *Shard) step() {
 		s.continuePass()
 	case !s.stragglers.Empty():
 		s.beginCorrecting()
-	case s.ranker != nil && s.ranker.NextEnd() != fold.Never:
+	case s.ranker != nil && s.ranker.NextEnd() != engine.Never:
 		s.send(s.ranker.RankNext(record.Forever))
 	case p.NextClose <= p.Move.Watermark:
 		s.beginClosing()

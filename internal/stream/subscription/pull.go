@@ -6,6 +6,7 @@ import (
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 	"github.com/googleapis/gax-go/v2"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -74,7 +75,7 @@ func (p *puller) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		received, err := p.pull(ctx)
 		switch {
-		case len(received) > 0:
+		case err == nil && len(received.messages) > 0:
 			p.send(ctx, p.client.hold(received))
 		case ctx.Err() != nil:
 			return
@@ -89,13 +90,15 @@ func (p *puller) run(ctx context.Context) {
 }
 
 // pull tries until it has an answer, and reports each interruption on the way.
-func (p *puller) pull(ctx context.Context) (received []*pubsubpb.ReceivedMessage, err error) {
+func (p *puller) pull(ctx context.Context) (received *answer, err error) {
 	c := p.client
 	request := &pubsubpb.PullRequest{Subscription: c.name, MaxMessages: pullMessages, ReturnImmediately: p.probe}
 	err = gcp.Retry(ctx, c.name, gcp.TransientInPubSub, func() error {
-		answer, err := c.api.Pull(ctx, request, gcp.NoRetry, gax.WithTimeout(pullTimeout))
-		received = answer.GetReceivedMessages()
+		received = newAnswer()
+		codec := gax.WithGRPCOptions(grpc.ForceCodecV2(received))
+		_, err := c.api.Pull(ctx, request, gcp.NoRetry, gax.WithTimeout(pullTimeout), codec)
 		if status.Code(err) == codes.DeadlineExceeded && !p.probe { // Nothing came.
+			received = newAnswer()
 			return nil
 		}
 		if gcp.TransientInPubSub(err) && ctx.Err() == nil {
@@ -113,13 +116,7 @@ func (p *puller) send(ctx context.Context, pull Pull) {
 	}
 }
 
-// hold converts an answer and begins to keep its lease.
-func (c *Client) hold(received []*pubsubpb.ReceivedMessage) Pull {
-	messages := make([]record.Message, len(received))
-	ids := make([]string, len(received))
-	for i, r := range received {
-		messages[i] = Message(r.GetMessage())
-		ids[i] = r.GetAckId()
-	}
-	return Pull{Messages: messages, Lease: c.held.add(ids, time.Now())}
+// hold begins to keep an answer's lease.
+func (c *Client) hold(a *answer) Pull {
+	return Pull{Messages: a.messages, Lease: c.held.add(a.ackIDs, time.Now())}
 }

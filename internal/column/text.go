@@ -1,0 +1,42 @@
+package column
+
+import (
+	"unsafe"
+)
+
+// Padding is how many zero bytes follow the text in a padded buffer. So a few words can be loaded from any place in it.
+const Padding = 32
+
+// Pad returns data followed by the padding.
+func Pad(data []byte) []byte { return append(data, make([]byte, Padding)...) }
+
+// Span is the place of some text in a buffer.
+type Span struct{ Start, End uint32 }
+
+// SpanOf returns the span of data[start:end].
+func SpanOf(start, end int) Span { return Span{uint32(start), uint32(end)} }
+
+// Len returns the length of the text.
+func (s Span) Len() int { return int(s.End - s.Start) }
+
+// In returns the text without copying it, so it changes if data does.
+func (s Span) In(data []byte) string { return View(data[s.Start:s.End]) }
+
+// View returns data as a string without copying it.
+func View(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+
+// AppendText adds text to a padded buffer, which stays padded, and says where it is.
+func AppendText(padded []byte, text string) ([]byte, Span) {
+	start := len(padded) - Padding
+	padded = append(padded[:start], text...)
+	return Pad(padded), SpanOf(start, start+len(text))
+}
+
+// Masks holds, for each length up to 16, the two words that have ones in that many first bytes.
+var Masks = func() (masks [17][2]uint64) {
+	for length := range masks {
+		masks[length][0] = 1<<(8*length) - 1
+		masks[length][1] = 1<<(8*max(length-8, 0)) - 1
+	}
+	return masks
+}()

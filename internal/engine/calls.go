@@ -1,0 +1,122 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/quagmt/udecimal"
+
+	"github.com/mullion/mullion/internal/engine/expr"
+	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/transforms/combine"
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// combiner compiles a call of a combiner. Calls that are spelt alike share an accumulator.
+func (c *compiler) combiner(name string, args []expr.Node) (expr.Expr, error) {
+	form, err := formFor(name, len(args))
+	if err != nil {
+		return expr.Expr{}, err
+	}
+	param, err := c.param(name, form, args)
+	if err != nil {
+		return expr.Expr{}, err
+	}
+	arguments, kinds, err := c.arguments(form, args)
+	if err != nil {
+		return expr.Expr{}, err
+	}
+	form, err = combine.Lookup(name, kinds...)
+	if err != nil {
+		return expr.Expr{}, fmt.Errorf("%w; check the types under fields", err)
+	}
+	text := name + arguments.text
+	call := slices.IndexFunc(c.Calls, func(other Call) bool { return other.text == text })
+	if call < 0 {
+		call = len(c.Calls)
+		c.Calls = append(c.Calls, Call{Combiner: form, Arguments: c.share(arguments), text: text})
+	}
+	return c.addTerm(Term{Call: call, Param: param}, form.Result), nil
+}
+
+// formFor returns the first form of a combiner that takes so many arguments.
+func formFor(name string, count int) (combine.Combiner, error) {
+	forms := combine.Forms(name)
+	if forms == nil {
+		advice := mistake.Suggest(name, append(combine.Names(), expr.Functions()...))
+		return combine.Combiner{}, fmt.Errorf("there is no combiner or function %q; %s", name, advice)
+	}
+	for _, form := range forms {
+		if form.Param == nil && count == len(form.Args) || form.Param != nil && count == len(form.Args)+1 {
+			return form, nil
+		}
+	}
+	return combine.Combiner{}, fmt.Errorf("%s has the wrong number of arguments; write %s",
+		name, usage(name, forms[len(forms)-1]))
+}
+
+func usage(name string, form combine.Combiner) string {
+	args := [...]string{"", "x", "x, y"}[len(form.Args)]
+	if form.Param != nil {
+		args += ", NUMBER"
+	}
+	return name + "(" + args + ")"
+}
+
+// param returns the constant last argument of a combiner that takes one.
+func (c *compiler) param(name string, form combine.Combiner, args []expr.Node) (float64, error) {
+	if form.Param == nil {
+		return 0, nil
+	}
+	last, err := c.eventScope().Require(args[len(args)-1], record.Float)
+	if err != nil || !last.Constant {
+		return 0, errors.New("the last argument of " + name + " must be a constant number")
+	}
+	return last.Value.Float(), form.Param(last.Value.Float())
+}
+
+func (c *compiler) arguments(form combine.Combiner, args []expr.Node) (list Arguments, kinds []record.Kind, err error) {
+	for i, want := range form.Args {
+		typesResult := i == 0 && want == record.Any && form.Result == record.Null
+		if typesResult && c.Setting.Typed {
+			want = c.oneKindFor(args[i])
+		}
+		arg, err := c.eventScope().Compile(args[i], want)
+		if err != nil {
+			return list, nil, err
+		}
+		list.text += fmt.Sprintf(" (%s) %s", args[i], arg.Kind)
+		list.Exprs = append(list.Exprs, arg)
+		kinds = append(kinds, arg.Kind)
+	}
+	return list, kinds, nil
+}
+
+// oneKindFor returns how to read an argument that could be anything, where a column needs one type.
+func (c *compiler) oneKindFor(arg expr.Node) record.Kind {
+	if path, _ := expr.Path(arg); c.draftedAs(path, record.String) {
+		return record.String
+	}
+	return record.Float
+}
+
+// share returns the place of a list among the plan's Arguments, to which it is added if it is new.
+func (c *compiler) share(list Arguments) int {
+	i := slices.IndexFunc(c.Arguments, func(other Arguments) bool { return other.text == list.text })
+	if i >= 0 {
+		return i
+	}
+	c.Arguments = append(c.Arguments, list)
+	return len(c.Arguments) - 1
+}
+
+func (c *compiler) addTerm(term Term, kind record.Kind) expr.Expr {
+	if kind == record.Float {
+		term.Zero = record.FloatValue(0)
+	} else if kind.Numeric() {
+		term.Zero = record.DecimalAs(kind, udecimal.Zero)
+	}
+	c.Terms = append(c.Terms, term)
+	return expr.Slot(len(c.Keys)+len(c.Terms)-1, kind)
+}

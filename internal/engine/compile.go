@@ -1,0 +1,248 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mullion/mullion/internal/engine/expr"
+	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/transforms/record"
+	"github.com/mullion/mullion/transforms/spec"
+	"github.com/mullion/mullion/transforms/windows"
+)
+
+// Compile checks an aggregation. The error is a mistake.List of everything wrong with it.
+func Compile(a spec.Aggregation, setting Setting) (*Plan, error) {
+	// The first pass learns which fields are used as numbers, so that first(x) agrees with sum(x).
+	draft := compile(a, setting, nil)
+	c := compile(a, setting, draft.Fields)
+	if len(c.found) > 0 {
+		return nil, c.found
+	}
+	return c.Plan, nil
+}
+
+type compiler struct {
+	*Plan
+	found    mistake.List
+	declared map[string]record.Kind
+	drafted  []read.Field
+	clock    read.Clock
+	// at is the setting being compiled.
+	at string
+	// columns holds the expressions for the names that a measure may use.
+	columns map[string]expr.Expr
+}
+
+func compile(a spec.Aggregation, setting Setting, drafted []read.Field) *compiler {
+	c := &compiler{Plan: &Plan{Spec: a, Setting: setting}, drafted: drafted, columns: map[string]expr.Expr{}}
+	var err error
+	c.Layout, err = a.Window.Layout()
+	c.found.Check("window", err)
+	c.Schema.Sessions = c.Layout.Type == windows.TypeSession
+	c.Wait = c.duration("wait", cmp.Or(a.Wait, DefaultWait))
+	c.Early = c.duration("early", a.Early)
+	c.Late = c.duration("late", a.Late)
+	if a.Late == "" && setting.Replaceable {
+		c.Late = c.duration("late", DefaultLate)
+	}
+	if a.Early != "" && c.Early == 0 {
+		c.found.Add("early", "it must be longer than zero, such as 10s")
+	}
+	c.declare()
+	c.readTime()
+	if a.Where != "" {
+		c.Where = c.expression("where", a.Where, c.eventScope(), record.Bool)
+	}
+	c.AfterWhere = len(c.Fields)
+	c.readDedupe()
+	c.readKeys()
+	c.readMeasures()
+	if a.Having != "" {
+		c.Having = c.expression("having", a.Having, c.rowScope(), record.Bool)
+	}
+	c.readTop()
+	c.readFill()
+	return c
+}
+
+func (c *compiler) duration(path string, d windows.Duration) int64 {
+	millis, err := d.Millis()
+	c.found.Check(path, err)
+	if millis < 0 {
+		c.found.Add(path, "%q is negative; use 0s or more", d)
+	}
+	if err != nil {
+		return 1 // The mistake is reported once.
+	}
+	return millis
+}
+
+// choose returns the position of a word among the choices, or -1 and a mistake.
+func (c *compiler) choose(path, word string, choices ...string) int {
+	i := slices.Index(choices, strings.ToLower(word))
+	if i < 0 {
+		c.found.Add(path, "%q is not allowed here; %s", word, mistake.Suggest(word, choices))
+	}
+	return i
+}
+
+func (c *compiler) declare() {
+	c.declared = map[string]record.Kind{}
+	maps.Copy(c.declared, c.Setting.Known)
+	for _, path := range slices.Sorted(maps.Keys(c.Spec.Fields)) {
+		i := c.choose("fields."+path, c.Spec.Fields[path], "string", "int", "float", "decimal", "bool", "timestamp")
+		if i >= 0 {
+			c.declared[path] = record.String + record.Kind(i)
+		}
+	}
+	if c.Spec.DecimalMark != "" {
+		c.DecimalMark = ".,"[max(0, c.choose("decimal_mark", c.Spec.DecimalMark, "point", "comma"))]
+	}
+}
+
+func (c *compiler) readTime() {
+	t := c.Spec.Time
+	zone, err := windows.LoadZone(t.Zone)
+	c.found.Check("time.zone", err)
+	c.clock, err = read.NewClock(t.Format, zone)
+	c.found.Check("time.format", err)
+	if t.Field == "" {
+		return
+	}
+	c.at = "time.field"
+	if c.Setting.Known[t.Field].Numeric() && t.Format == "" {
+		c.found.Add(c.at, "%q is a number; give its unit, such as time.format: unix_ms", t.Field)
+	}
+	_, err = c.field(t.Field, record.Timestamp)
+	c.found.Check(c.at, err)
+	if _, declared := c.Spec.Fields[t.Field]; !declared && c.Setting.Known == nil {
+		c.declared[t.Field] = record.Timestamp
+	}
+}
+
+func (c *compiler) readDedupe() {
+	d := c.Spec.Dedupe
+	if d == (spec.Dedupe{}) {
+		return
+	}
+	if (d.Field == "") == (d.Attribute == "") {
+		c.found.Add("dedupe", "give either the field or the attribute that holds an event's id")
+	}
+	c.within = c.duration("dedupe.within", cmp.Or(d.Within, "10m"))
+	if d.Field != "" {
+		c.at = "dedupe.field"
+		id, err := c.field(d.Field, record.String)
+		c.found.Check(c.at, err)
+		c.DedupeID = &id
+	}
+}
+
+var notInName = regexp.MustCompile(`\W+`)
+
+func (c *compiler) readKeys() {
+	for i, column := range c.Spec.GroupBy {
+		path := "group_by." + column.Name
+		if column.Name == "" {
+			path = fmt.Sprint("group_by.", i)
+			if looksLikeCall(column.Expr) {
+				c.found.Add(path, "%q needs a column name; write group_by as a map, such as {name: %[1]s}", column.Expr)
+				continue
+			}
+			column = fieldColumn(column.Expr)
+		}
+		key := c.expression(path, column.Expr, c.eventScope(), record.String)
+		c.checkName(path, column.Name)
+		c.columns[column.Name] = expr.Slot(len(c.Keys), key.Kind)
+		c.Keys = append(c.Keys, *key)
+		c.Schema.Keys = append(c.Schema.Keys, schemaColumn(column.Name, key))
+	}
+}
+
+// looksLikeCall tells lower(name) from a field's name such as "price (EUR)".
+func looksLikeCall(text string) bool {
+	firstWord, _, _ := strings.Cut(text, " ")
+	return strings.Contains(firstWord, "(")
+}
+
+// fieldColumn returns the column for a field, which is named after the last part of its path.
+func fieldColumn(path string) spec.Column {
+	last := path[strings.LastIndexByte(path, '.')+1:]
+	return spec.Column{
+		Name: strings.Trim(notInName.ReplaceAllString(last, "_"), "_"),
+		Expr: "`" + strings.Trim(path, "`") + "`",
+	}
+}
+
+func schemaColumn(name string, e *expr.Expr) record.Column {
+	return record.Column{Name: name, Kind: cmp.Or(e.Kind, record.String)}
+}
+
+func (c *compiler) readMeasures() {
+	if len(c.Spec.Measures) == 0 {
+		c.found.Add("measures", "a job needs at least one measure, such as events: count()")
+	}
+	for _, column := range c.Spec.Measures {
+		path := "measures." + column.Name
+		measure := c.expression(path, column.Expr, c.rowScope(), record.Any)
+		c.checkName(path, column.Name)
+		c.Measures = append(c.Measures, len(c.Keys)+len(c.Terms))
+		c.columns[column.Name] = c.addTerm(Term{Expr: measure}, measure.Kind)
+		c.Schema.Measures = append(c.Schema.Measures, schemaColumn(column.Name, measure))
+	}
+}
+
+var columnName = regexp.MustCompile(`^[A-Za-z]\w*$`)
+
+func (c *compiler) checkName(path, name string) {
+	const longestName = 300
+	isTaken := func(other record.Column) bool { return strings.EqualFold(other.Name, name) }
+	switch {
+	case !columnName.MatchString(name) || len(name) > longestName:
+		c.found.Add(path, "%q cannot name a column; write NAME: EXPRESSION, "+
+			"where NAME is a letter and then letters, digits or _", name)
+	case slices.ContainsFunc(c.Schema.Columns(), isTaken) || slices.ContainsFunc(record.WindowColumns(), isTaken):
+		c.found.Add(path, "there is already a column named %q; write NAME: EXPRESSION with another name", name)
+	}
+}
+
+func (c *compiler) readTop() {
+	top := c.Spec.Top
+	if top == (spec.Top{}) {
+		return
+	}
+	if top.N < 1 {
+		c.found.Add("top.n", "it must be 1 or more")
+	}
+	var names []string
+	for _, measure := range c.Schema.Measures {
+		names = append(names, measure.Name)
+	}
+	c.TopBy = len(c.Keys) + slices.Index(names, top.By)
+	if !slices.Contains(names, top.By) {
+		c.found.Add("top.by", "%q is not a measure; %s", top.By, mistake.Suggest(top.By, names))
+	}
+	if c.Schema.Sessions {
+		c.found.Add("top", "each key has its own sessions, so there is no window to rank groups in; "+
+			"use a fixed or sliding window")
+	}
+}
+
+func (c *compiler) readFill() {
+	if c.Spec.FillLimit < 0 || c.Spec.FillLimit > 0 && c.Spec.Fill == "" {
+		c.found.Add("fill_limit", "it must be 1 or more, and goes with fill")
+	}
+	if c.Spec.Fill == "" {
+		return
+	}
+	c.choose("fill", c.Spec.Fill, "zero", "previous")
+	c.FillLimit = int64(cmp.Or(c.Spec.FillLimit, 10_000))
+	if c.Schema.Sessions || c.Layout.Type == windows.TypeGlobal {
+		c.found.Add("fill", "%s windows are never empty; use a fixed, sliding or cumulative window", c.Layout.Type)
+	}
+}

@@ -1,0 +1,101 @@
+package expr
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/quagmt/udecimal"
+
+	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// operator is one operation on each kind of number. A result that is not finite, or an error, is NULL.
+type operator struct {
+	float func(x, y float64) float64
+	// decimal serves integers too. Without it, the operator works on floats.
+	decimal func(x, y udecimal.Decimal) (udecimal.Decimal, error)
+	// digits, if set, is a faster decimal for the columns whose digits fit in an int64. It says whether the results do.
+	digits func(env *Env, out, x, y *column.Column) (ok bool)
+}
+
+var arithmetic = map[string]operator{
+	"+":  {func(x, y float64) float64 { return x + y }, infallible(udecimal.Decimal.Add), aligned(column.AddInts)},
+	"-":  {func(x, y float64) float64 { return x - y }, infallible(udecimal.Decimal.Sub), aligned(subtractInts)},
+	"*":  {func(x, y float64) float64 { return x * y }, infallible(udecimal.Decimal.Mul), multiplyDigits},
+	"/":  {func(x, y float64) float64 { return x / y }, udecimal.Decimal.Div, nil},
+	"%":  {math.Mod, udecimal.Decimal.Mod, aligned(remainder)},
+	"**": {float: math.Pow},
+	"^":  {float: math.Pow},
+}
+
+func infallible(f func(x, y udecimal.Decimal) udecimal.Decimal) func(x, y udecimal.Decimal) (udecimal.Decimal, error) {
+	return func(x, y udecimal.Decimal) (udecimal.Decimal, error) { return f(x, y), nil }
+}
+
+func (s Scope) calculate(op string, left, right Node) (Expr, error) {
+	s.Time = nil // The 60 of ts - 60 is not a time.
+	sides, kind, err := s.alike([]Node{left, right}, record.Float)
+	if err != nil {
+		return Expr{}, err
+	}
+	a, b := sides[0], sides[1]
+	o := arithmetic[op]
+	switch {
+	case kind == record.String && op == "+":
+		return eachPair(a, b, kind, joinTexts), nil
+	case kind == record.Timestamp && op == "-":
+		return eachPair(a, b, record.Float, secondsBetween), nil
+	case !kind.Numeric():
+		return Expr{}, fmt.Errorf("%s %s %s needs numbers, not type %s; declare the type under fields",
+			left, op, right, kind)
+	case kind != record.Float && o.decimal != nil && (kind == record.Decimal || op != "/"):
+		return eachPair(a, b, kind, o.onExact), nil
+	}
+	return eachPair(widen(a, record.Float), widen(b, record.Float), record.Float, o.onFloats), nil
+}
+
+func joinTexts(env *Env, out, x, y *column.Column) {
+	x, y = env.cast(x, record.String), env.cast(y, record.String)
+	for i, isNull := range out.Nulls {
+		if !isNull {
+			out.Set(i, record.StringValue(x.Text(i)+y.Text(i)))
+		}
+	}
+}
+
+func secondsBetween(env *Env, out, x, y *column.Column) {
+	x, y = env.cast(x, record.Timestamp), env.cast(y, record.Timestamp)
+	for i := range out.Floats {
+		out.Floats[i] = float64(x.Ints[i]-y.Ints[i]) / 1000
+	}
+}
+
+func (o operator) onFloats(env *Env, out, x, y *column.Column) {
+	x, y = env.cast(x, record.Float), env.cast(y, record.Float)
+	for i := range out.Floats {
+		result := record.FloatValue(o.float(x.Floats[i], y.Floats[i]))
+		if result.IsNull() {
+			out.Nulls[i] = true
+		}
+		out.Floats[i] = result.Float()
+	}
+}
+
+// onExact works out a column of integers or decimals.
+func (o operator) onExact(env *Env, out, x, y *column.Column) {
+	kind := out.Kind
+	if o.digits != nil && hasDigits(x) && hasDigits(y) && o.digits(env, out, x, y) {
+		return
+	}
+	out.Reset(kind, out.Len())
+	for i := range out.Len() {
+		a, b := x.Value(i), y.Value(i)
+		result, err := o.decimal(a.Decimal(), b.Decimal())
+		if a.IsNull() || b.IsNull() || err != nil { // The error is a division by zero.
+			out.Set(i, record.Value{})
+		} else {
+			out.Set(i, record.DecimalAs(kind, result))
+		}
+	}
+}

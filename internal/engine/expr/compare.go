@@ -1,0 +1,111 @@
+package expr
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/expr-lang/expr/ast"
+
+	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// comparison holds 1 for each order in which it is true: less, equal and greater.
+type comparison [3]int64
+
+var comparisons = map[string]comparison{
+	"<": {1, 0, 0}, "<=": {1, 1, 0}, "==": {0, 1, 0},
+	">": {0, 0, 1}, ">=": {0, 1, 1}, "!=": {1, 0, 1},
+}
+
+func (s Scope) compare(op string, left, right Node) (Expr, error) {
+	want := record.Float
+	if op == "==" || op == "!=" {
+		want = record.Any
+		if _, isNull := left.(*ast.NilNode); isNull {
+			return s.testNull(right, op == "==")
+		}
+		if _, isNull := right.(*ast.NilNode); isNull {
+			return s.testNull(left, op == "==")
+		}
+	}
+	sides, _, err := s.alike([]Node{left, right}, want)
+	if err != nil {
+		return Expr{}, err
+	}
+	a, b := sides[0], sides[1]
+	holds := comparisons[op]
+	return eachPair(widen(a, b.Kind), widen(b, a.Kind), record.Bool, func(env *Env, out, x, y *column.Column) {
+		holds.apply(env, out.Ints, x, y)
+	}), nil
+}
+
+func (s Scope) testNull(node Node, wanted bool) (Expr, error) {
+	e, err := s.Compile(node, record.Any)
+	return Expr{Kind: record.Bool, Eval: func(env *Env) *column.Column { return env.isNull(e.Eval(env), wanted) }}, err
+}
+
+// apply compares two columns as record.Compare would.
+func (c *comparison) apply(env *Env, out []int64, x, y *column.Column) {
+	if hasDigits(x) && hasDigits(y) {
+		if xs, ys, _, ok := env.align(x, y); ok {
+			compareNumbers(c, out, xs, ys)
+			return
+		}
+	}
+	switch {
+	case x.Kind != y.Kind || x.Kind == record.Any || x.Kind == record.Decimal:
+		for i := range out {
+			out[i] = c[1+record.Compare(x.Value(i), y.Value(i))]
+		}
+	case x.Kind == record.String:
+		for i := range out {
+			out[i] = c[1+strings.Compare(x.Text(i), y.Text(i))]
+		}
+	case x.Kind == record.Float:
+		compareNumbers(c, out, x.Floats, y.Floats)
+	default:
+		compareNumbers(c, out, x.Ints, y.Ints)
+	}
+}
+
+func compareNumbers[T int64 | float64](c *comparison, out []int64, x, y []T) {
+	holds := c[0] | c[1]<<1 | c[2]<<2
+	x, y = x[:len(out)], y[:len(out)]
+	for i := range out {
+		order := column.Bit(x[i] >= y[i]) + column.Bit(x[i] > y[i])
+		out[i] = holds >> (order & 3) & 1
+	}
+}
+
+func (s Scope) member(left, right Node) (Expr, error) {
+	list, ok := right.(*ast.ArrayNode)
+	if !ok {
+		return Expr{}, errors.New(`"in" needs a list, such as country in ["DE", "FR"]`)
+	}
+	all, _, err := s.alike(append([]Node{left}, list.Nodes...), record.Any)
+	if err != nil {
+		return Expr{}, err
+	}
+	sought, items := all[0], all[1:]
+	for i := range items {
+		items[i] = widen(items[i], sought.Kind)
+	}
+	equal := comparisons["=="]
+	return Expr{Kind: record.Bool, Eval: func(env *Env) *column.Column {
+		x := sought.Eval(env)
+		out := env.newColumn(record.Bool)
+		copy(out.Nulls, x.Nulls)
+		matches := env.newColumn(record.Bool).Ints
+		used := env.used
+		for _, item := range items {
+			y := item.Eval(env)
+			equal.apply(env, matches, x, y)
+			for i, match := range matches {
+				out.Ints[i] |= match &^ column.Bit(y.Nulls[i])
+			}
+			env.used = used // The next item can have this one's memory.
+		}
+		return out
+	}}, nil
+}

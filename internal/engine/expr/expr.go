@@ -1,0 +1,74 @@
+package expr
+
+import (
+	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// Expr is a compiled expression. It keeps no state, so goroutines may share it.
+type Expr struct {
+	Kind record.Kind
+	// Eval returns a value for each row of the Env. The caller must not change them.
+	Eval func(*Env) *column.Column
+	// Constant says that every row gets Value.
+	Constant bool
+	Value    record.Value
+	// IsSlot says that the values are those of env.Columns[Slot].
+	IsSlot bool
+	Slot   int
+}
+
+// Slot returns the expression whose values are env.Columns[i].
+func Slot(i int, kind record.Kind) Expr {
+	return Expr{Kind: kind, IsSlot: true, Slot: i, Eval: func(env *Env) *column.Column { return env.Columns[i] }}
+}
+
+func constant(v record.Value) Expr {
+	return Expr{Kind: v.Kind(), Constant: true, Value: v, Eval: func(env *Env) *column.Column {
+		out := env.nextColumn()
+		out.Fill(v, env.rows)
+		return out
+	}}
+}
+
+// operation returns an expression over some operands, which is worked out now if they are all constant.
+func operation(kind record.Kind, eval func(*Env) *column.Column, operands ...Expr) Expr {
+	for _, operand := range operands {
+		if !operand.Constant {
+			return Expr{Kind: kind, Eval: eval}
+		}
+	}
+	result := constant(eval(&Env{rows: 1}).Value(0))
+	result.Kind = kind
+	return result
+}
+
+// eachValue applies f to each value that is not NULL. It serves what is too rare to have a loop of its own.
+func eachValue(operand Expr, kind record.Kind, f func(record.Value) record.Value) Expr {
+	return operation(kind, func(env *Env) *column.Column {
+		in := operand.Eval(env)
+		out := env.newColumn(kind)
+		copy(out.Nulls, in.Nulls)
+		for i, isNull := range in.Nulls {
+			if !isNull {
+				out.Set(i, f(in.Value(i)))
+			}
+		}
+		return out
+	}, operand)
+}
+
+// eachPair fills in a column from those of two operands. It is NULL where either of them is.
+func eachPair(a, b Expr, kind record.Kind, fill func(env *Env, out, x, y *column.Column)) Expr {
+	return operation(kind, func(env *Env) *column.Column {
+		x, y := a.Eval(env), b.Eval(env)
+		out := env.newColumn(kind)
+		if x.HasNulls() || y.HasNulls() {
+			for i := range out.Nulls {
+				out.Nulls[i] = x.Nulls[i] || y.Nulls[i]
+			}
+		}
+		fill(env, out, x, y)
+		return out
+	}, a, b)
+}

@@ -1,0 +1,44 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mullion/mullion/transforms/record"
+	"github.com/mullion/mullion/transforms/spec"
+)
+
+// Fingerprint changes whenever state that this plan stored would be misread by another.
+func (p *Plan) Fingerprint() string { return p.FingerprintWith(0) }
+
+// FingerprintWith returns the fingerprint that a journal of format 1 has, which depends on late.
+//
+// The text that is hashed is a stored form. Write each part out, and print no struct.
+func (p *Plan) FingerprintWith(late int64) string {
+	a := p.Spec
+	grid := "<nil>"
+	if p.Layout.Grid != nil {
+		grid = p.Layout.Grid.String()
+	}
+	text := fmt.Sprintf("%d %s %d %d %s %d {%s %s %t} {%d %s} %d %s\n",
+		BlockVersion, p.Layout.Type, p.Layout.Gap, p.Layout.MaxLength, grid, late,
+		columnsText(p.Schema.Keys), columnsText(p.Schema.Measures), p.Schema.Sessions,
+		a.Top.N, a.Top.By, p.FillLimit, a.Fill)
+	for _, column := range slices.Concat(a.GroupBy, a.Measures, []spec.Column{{Expr: a.Having}}) {
+		text += strings.Join(strings.Fields(column.Expr), "") + "\n"
+	}
+	for _, c := range p.Calls {
+		text += c.text + "\n"
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text)))
+}
+
+func columnsText(columns []record.Column) string {
+	texts := make([]string, len(columns))
+	for i, c := range columns {
+		texts[i] = "{" + c.Name + " " + c.Kind.String() + "}"
+	}
+	return "[" + strings.Join(texts, " ") + "]"
+}

@@ -1,0 +1,150 @@
+package finish
+
+import (
+	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/engine/expr"
+	"github.com/mullion/mullion/transforms/combine"
+	"github.com/mullion/mullion/transforms/record"
+	"github.com/mullion/mullion/transforms/windows"
+)
+
+// sweeper makes the rows of one key after another. It is for one goroutine.
+type sweeper struct {
+	*Merger
+	Query
+	// stream asks for carries and open sessions beside the rows.
+	stream bool
+	// firstWindow to lastWindow are the windows asked for. Those up to lastFilled may be filled.
+	firstWindow, lastWindow, lastFilled int64
+
+	key []byte
+	// lastFull is the key's latest window so far that has events.
+	lastFull int64
+	// values holds the row's keys and then its terms. env shows each as a column of one value.
+	values []record.Value
+	nulls  []bool
+	env    expr.Env
+	row    record.Row
+
+	// ranking, if set, takes the rows in place of rows.
+	ranking *Ranking
+	rows    rowBuffer
+	carries []byte
+	open    []Session
+}
+
+func newSweeper(plan *engine.Plan, q Query, stream bool) *sweeper {
+	s := &sweeper{Merger: NewMerger(plan), Query: q, stream: stream}
+	s.row.Values = make([]record.Value, len(plan.Keys)+len(plan.Measures))
+	s.values = make([]record.Value, len(plan.Keys)+len(plan.Terms))
+	s.nulls = make([]bool, len(s.values))
+	for i := range s.values {
+		s.env.Columns = append(s.env.Columns, &column.Column{Kind: record.Any, Values: s.values[i : i+1], Nulls: s.nulls[i : i+1]})
+	}
+	if !plan.Schema.Sessions {
+		s.firstWindow = plan.WindowAfter(q.After)
+		s.lastWindow = plan.WindowAfter(q.Until) - 1
+		s.lastFilled = plan.WindowAfter(q.FillUntil) - 1
+	}
+	return s
+}
+
+func (s *sweeper) setValue(i int, v record.Value) {
+	s.values[i] = v
+	s.nulls[i] = v.IsNull()
+}
+
+// decodeValues sets the values from a place on.
+func (s *sweeper) decodeValues(place int, encoded []byte) {
+	for ; len(encoded) > 0; place++ {
+		var v record.Value
+		v, encoded = record.DecodeValue(encoded)
+		s.setValue(place, v)
+	}
+}
+
+// sweepKey makes the rows of one key's entries, which are sorted by time.
+func (s *sweeper) sweepKey(entries []engine.Entry) {
+	s.key = entries[0].Key
+	s.decodeValues(0, s.key)
+	copy(s.row.Values, s.values[:len(s.plan.Keys)])
+	s.lastFull = noWindow
+	if s.plan.Fills() {
+		entries = s.takeCarry(entries)
+	}
+	if s.plan.Schema.Sessions {
+		s.sessions(entries)
+	} else {
+		s.slide(entries)
+	}
+}
+
+func (s *sweeper) sessions(entries []engine.Entry) {
+	s.cutSessions(entries)
+	for i := range s.units {
+		u := &s.units[i]
+		end := s.sessionEnd(u)
+		if end > s.Until {
+			if s.stream {
+				s.open = append(s.open, Session{s.key, u.first, end})
+			}
+			return
+		}
+		if end <= s.After {
+			continue
+		}
+		s.load(rowSlot, u)
+		s.finishRow(rowSlot, u.first, end, u.events)
+		s.emit(0)
+		if end > s.Now {
+			return
+		}
+	}
+}
+
+// finishRow works out the terms of a window whose accumulators are in a slot.
+func (s *sweeper) finishRow(slot int, start, end, events int64) {
+	s.row.Start = start
+	s.row.End = end
+	s.row.Events = events
+	var context combine.Context
+	if end != record.Forever {
+		context.Seconds = float64(end-start) / 1000
+	}
+	s.env.Begin(1)
+	plan := s.plan
+	for i := range plan.Terms {
+		term := &plan.Terms[i]
+		place := len(plan.Keys) + i
+		switch {
+		case term.Expr == nil:
+			context.Kind = plan.Calls[term.Call].Result
+			context.Param = term.Param
+			s.setValue(place, s.accumulators[term.Call].Result(slot, context))
+		case term.Expr.IsSlot:
+			s.setValue(place, s.values[term.Expr.Slot])
+		default: // A filled row may repeat the text after env has reused its memory.
+			s.setValue(place, term.Expr.Eval(&s.env).Value(0).Clone())
+		}
+	}
+}
+
+func (s *sweeper) emit(window int64) {
+	plan := s.plan
+	if plan.Having != nil && s.env.Holds(plan.Having)[0] == 0 {
+		return
+	}
+	if plan.Layout.Type == windows.TypeCumulative && plan.Layout.Grid.Edge(window) == s.row.End {
+		return // The clocks skipped this step, so it would repeat the row before.
+	}
+	for i, place := range plan.Measures {
+		s.row.Values[len(plan.Keys)+i] = s.values[place]
+	}
+	s.row.Partial = s.row.End > s.Closed
+	if s.ranking != nil {
+		s.ranking.Add(&s.row)
+	} else {
+		s.rows.add(&plan.Schema, &s.row)
+	}
+}

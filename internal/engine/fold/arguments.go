@@ -1,0 +1,48 @@
+package fold
+
+import (
+	"slices"
+
+	"github.com/mullion/mullion/internal/column"
+)
+
+// arguments is what the combiners that share a list of arguments are given.
+type arguments struct {
+	column.Arguments
+
+	// The rest holds the copies that leave out the events with a NULL.
+	hasNull []bool
+	places  []int32
+	groups  []int32
+	times   []int64
+	columns [2]column.Column
+}
+
+// set takes the group, the time and up to two arguments of each event.
+func (a *arguments) set(groups []int32, times []int64, columns []*column.Column) {
+	var given [2]*column.Column
+	copy(given[:], columns)
+	if slices.ContainsFunc(columns, (*column.Column).HasNulls) {
+		a.findComplete(columns)
+		a.groups = column.Take(a.groups, groups, a.places)
+		a.times = column.Take(a.times, times, a.places)
+		groups, times = a.groups, a.times
+		for i, values := range columns {
+			a.columns[i].Take(values, a.places)
+			given[i] = &a.columns[i]
+		}
+	}
+	a.Groups, a.Times = groups, times
+	a.X, a.Y = given[0], given[1]
+}
+
+// findComplete sets places to those of the events that have no NULL.
+func (a *arguments) findComplete(columns []*column.Column) {
+	a.hasNull = append(a.hasNull[:0], columns[0].Nulls...)
+	for _, other := range columns[1:] {
+		for i, isNull := range other.Nulls {
+			a.hasNull[i] = a.hasNull[i] || isNull
+		}
+	}
+	a.places = column.Except(a.places, a.hasNull)
+}

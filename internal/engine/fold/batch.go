@@ -1,0 +1,184 @@
+package fold
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/engine/expr"
+	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// selection is some events, as a table needs them. Its slices and columns have a place for each.
+type selection struct {
+	// env has a column for each of the plan's fields, or nil while that is unread.
+	env           expr.Env
+	times, slices []int64
+	// earliest and sliceRange bound the times and the slices.
+	earliest   int64
+	sliceRange sliceRange
+}
+
+// batch is the events being folded. An event is known by its number in source, and has a place among those that are left.
+type batch struct {
+	source read.Events
+	// envelopes has one for each event of a queue. For a file it is empty, and origin is set.
+	envelopes []envelope
+	origin    func(event int) string
+
+	selection
+	// events holds the number of the event at each place, in ascending order.
+	events []int32
+	// dropped marks the places that compact will remove.
+	dropped    []bool
+	hasDropped bool
+	kept       []int32
+
+	// timeFaults wait until where has been applied. Their events have noTime.
+	timeFaults []read.Fault
+	// seen has one for each event, if anyone will look.
+	seen    []Seen
+	rejects []numberedReject
+}
+
+// Seen is what an event tells a watermark.
+type Seen struct {
+	// Time is no later than the publish time, so that a clock that is ahead cannot close windows early.
+	Time int64
+	// Timed is false for an event that tells nothing: it is malformed, or a repeat.
+	Timed    bool
+	Filtered bool
+}
+
+type numberedReject struct {
+	event int32
+	record.Reject
+}
+
+func (b *batch) begin(source read.Events, fields int) {
+	b.source = source
+	b.envelopes = nil
+	b.events = column.All(b.events, source.Len())
+	b.dropped = column.Resize(b.dropped, len(b.events))
+	clear(b.dropped)
+	b.env.Columns = column.Resize(b.env.Columns, fields)
+	clear(b.env.Columns)
+	b.times = b.times[:0]
+	b.slices = b.slices[:0]
+	b.timeFaults = b.timeFaults[:0]
+	b.seen = b.seen[:0]
+}
+
+// find returns the place of an event, if it has not been dropped.
+func (b *batch) find(event int32) (place int, isLeft bool) {
+	place, isLeft = slices.BinarySearch(b.events, event)
+	return place, isLeft && !b.dropped[place]
+}
+
+func (b *batch) drop(place int) {
+	b.dropped[place] = true
+	b.hasDropped = true
+}
+
+// dropUnless drops, as filtered, the events whose flag is zero. It returns how many they are.
+func (b *batch) dropUnless(flags []int64) (dropped int64) {
+	for i, flag := range flags {
+		b.dropped[i] = flag == 0
+		dropped += 1 - flag
+	}
+	b.hasDropped = dropped > 0
+	for i := 0; i < len(flags) && len(b.seen) > 0; i++ {
+		if b.dropped[i] && b.times[i] != noTime {
+			b.noteSeen(i, true)
+		}
+	}
+	return dropped
+}
+
+// compact removes the dropped events.
+func (b *batch) compact() {
+	if !b.hasDropped {
+		return
+	}
+	b.kept = column.Except(b.kept, b.dropped)
+	b.events = column.Take(b.events, b.events, b.kept)
+	b.take(&b.selection, b.kept)
+	b.dropped = b.dropped[:len(b.events)]
+	clear(b.dropped)
+	b.hasDropped = false
+}
+
+// take makes s the events at some places of source, which may be s itself.
+func (s *selection) take(source *selection, places []int32) {
+	for field, values := range source.env.Columns {
+		if values != nil {
+			s.env.Columns[field].Take(values, places)
+		}
+	}
+	if len(source.times) > 0 {
+		s.times = column.Take(s.times, source.times, places)
+	}
+	if len(source.slices) > 0 {
+		s.slices = column.Take(s.slices, source.slices, places)
+	}
+}
+
+// envelope returns that of the event at a place, or an empty one for an event from a file.
+func (b *batch) envelope(place int) *envelope {
+	if len(b.envelopes) == 0 {
+		return &noEnvelope
+	}
+	return &b.envelopes[b.events[place]]
+}
+
+var noEnvelope = envelope{expired: -record.Forever}
+
+func (b *batch) trackSeen() {
+	b.seen = column.Resize(b.seen, len(b.events))
+	clear(b.seen)
+}
+
+func (b *batch) noteSeen(place int, filtered bool) {
+	if len(b.seen) == 0 {
+		return
+	}
+	t := b.times[place]
+	if published := b.envelope(place).published; published != 0 {
+		t = min(t, published)
+	}
+	b.seen[b.events[place]] = Seen{Time: t, Timed: true, Filtered: filtered}
+}
+
+func (b *batch) noteAllSeen() {
+	for i := 0; i < len(b.events) && len(b.seen) > 0; i++ {
+		b.noteSeen(i, false)
+	}
+}
+
+// describe returns the reject for the event at a place.
+func (b *batch) describe(place int, cause, reason string) record.Reject {
+	event := int(b.events[place])
+	reject := record.Reject{Cause: cause, Reason: reason, Payload: bytes.Clone(b.source.Payload(event))}
+	if len(b.envelopes) > 0 {
+		reject.Origin = b.envelopes[event].origin()
+	} else {
+		reject.Origin = b.origin(event)
+	}
+	return reject
+}
+
+func (b *batch) addReject(place int, reject record.Reject) {
+	b.rejects = append(b.rejects, numberedReject{b.events[place], reject})
+}
+
+// appendRejects hands over the batch's rejects, in the order of their events.
+func (b *batch) appendRejects(rejects []record.Reject) []record.Reject {
+	slices.SortFunc(b.rejects, func(x, y numberedReject) int { return cmp.Compare(x.event, y.event) })
+	for _, numbered := range b.rejects {
+		rejects = append(rejects, numbered.Reject)
+	}
+	b.rejects = nil
+	return rejects
+}

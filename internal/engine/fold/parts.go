@@ -1,0 +1,171 @@
+package fold
+
+import (
+	"strconv"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/memory"
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// Routing says how partial results are divided into parts.
+type Routing struct {
+	// Shards is how many shards keys are spread over. Zero gives each key its own.
+	Shards int
+	// Size and Period, if set, are those of Beam windows. A part then lies wholly inside or outside each of them.
+	Size, Period int64
+}
+
+// Part is a block of partial results for one shard.
+type Part struct {
+	Shard string
+	Block []byte
+	// First and Last are instants that stand for the block in Beam's windows.
+	First, Last int64
+	// Due is the end of the first window that the block is in.
+	Due int64
+	// RejectIfLate has the origin and payload of the block's one event, if that may turn out to be late.
+	RejectIfLate []record.Reject
+}
+
+// Windows returns how many of the Beam windows hold the instant t.
+func (r Routing) Windows(t int64) int {
+	if r.Period == 0 {
+		return 1
+	}
+	return int((engine.FloorTo(t, r.Period) - engine.FloorTo(t-r.Size, r.Period)) / r.Period)
+}
+
+func (r Routing) shard(key []byte) string {
+	switch r.Shards {
+	case 0:
+		return strconv.FormatUint(xxh3.Hash(key), 36) // Keys that share a hash are still told apart in the block.
+	case 1:
+		return "0"
+	}
+	return strconv.Itoa(int(xxh3.Hash(key) % uint64(r.Shards)))
+}
+
+// piece returns a number that two instants share only if they are in the same Beam windows.
+func (r Routing) piece(t int64) int64 {
+	if r.Period == 0 {
+		return 0
+	}
+	return max(engine.FloorTo(t, r.Period), engine.FloorTo(t-r.Size, r.Period)+r.Size)
+}
+
+// blockBytes is the size at which a block is full, and its part goes on in another. So no large block is ever copied.
+const blockBytes = 128 << 10
+
+// address is what the entries of a part have in common.
+type address struct {
+	shard string
+	piece int64
+}
+
+// partWriter sorts a table's groups into parts.
+type partWriter struct {
+	plan    *engine.Plan
+	routing Routing
+	parts   []Part
+	// open holds the number of the latest part for each address. It is not needed until there is a second.
+	open    map[address]int
+	current address
+	number  int
+	// run stands for the times of the current group, whose first window ends at due. Those of one slice share both.
+	run                    run
+	slice, slicePiece, due int64
+}
+
+// flush empties the table into parts.
+func (t *table) flush(r Routing) []Part {
+	w := partWriter{plan: t.plan, routing: r}
+	e := &t.entry
+	for i := range t.groups {
+		g := &t.groups[i]
+		e.Key = t.store.AppendBytes(e.Key[:0], g.key)
+		e.State = t.accumulators.Encode(e.State[:0], i)
+		e.Events = g.events
+		if t.plan.Schema.Sessions {
+			w.writeRun(e, g.slice, t.runs[i])
+		} else {
+			w.writeSlice(e, g.slice, t.earliest)
+		}
+	}
+	if cap(e.State) > blockBytes {
+		e.State = nil
+	}
+	t.empty()
+	return w.parts
+}
+
+// writeRun completes the entry for a run of a session's events, and writes it.
+func (w *partWriter) writeRun(e *engine.Entry, slice int64, r run) {
+	e.First, e.Last = r.first, r.last
+	w.run = r
+	w.due = r.first + w.plan.Lead()
+	piece := int64(0)
+	if w.routing.Shards == 0 {
+		piece = slice
+	}
+	w.write(e, piece)
+}
+
+// writeSlice completes the entry for a slice, and writes it. earliest is the time of the table's first event.
+func (w *partWriter) writeSlice(e *engine.Entry, slice, earliest int64) {
+	e.First, e.Last = slice, slice
+	if len(w.parts) == 0 || slice != w.slice {
+		instant := max(w.plan.SliceStart(slice), earliest)
+		w.slice = slice
+		w.run = run{instant, instant}
+		w.due = w.plan.FirstEnd(instant)
+		w.slicePiece = w.routing.piece(instant)
+	}
+	w.write(e, w.slicePiece)
+}
+
+func (w *partWriter) write(e *engine.Entry, piece int64) {
+	part := w.partFor(address{w.routing.shard(e.Key), piece}, e.MostBytes())
+	part.Block = e.Append(part.Block)
+	part.First = min(part.First, w.run.first)
+	part.Last = max(part.Last, w.run.last)
+	part.Due = min(part.Due, w.due)
+}
+
+// partFor returns a part for an address, with room for so many bytes.
+func (w *partWriter) partFor(to address, room int) *Part {
+	if len(w.parts) == 0 {
+		w.beginPart(to, room)
+	} else if to != w.current {
+		w.switchTo(to, room)
+	}
+	if len(w.parts[w.number].Block)+room > blockBytes && len(w.parts[w.number].Block) > blockBytes/2 {
+		w.beginPart(to, max(room, blockBytes-1))
+	}
+	part := &w.parts[w.number]
+	part.Block = memory.Grow(part.Block, room)
+	return part
+}
+
+func (w *partWriter) switchTo(to address, room int) {
+	if w.open == nil {
+		w.open = map[address]int{}
+	}
+	w.open[w.current] = w.number
+	number, isOpen := w.open[to]
+	if !isOpen {
+		w.beginPart(to, room)
+		return
+	}
+	w.current = to
+	w.number = number
+}
+
+func (w *partWriter) beginPart(to address, room int) {
+	block := append(make([]byte, 0, 1+room), engine.BlockVersion)
+	w.current = to
+	w.number = len(w.parts)
+	w.parts = append(w.parts, Part{Shard: to.shard, Block: block, First: engine.Never, Last: -engine.Never, Due: engine.Never})
+}

@@ -1,0 +1,141 @@
+package fold
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/read"
+)
+
+const (
+	// noTime stands for the time of an event that has a fault in place of one.
+	noTime = math.MinInt64
+	// maxAhead is how far an event's time may be after its publish time.
+	maxAhead = 60 * 60 * 1000
+)
+
+// readTimes finds each event's time.
+func (f *Folder) readTimes() {
+	b := &f.batch
+	b.times = column.Resize(b.times, len(b.events))
+	source := f.plan.Spec.Time
+	switch {
+	case source.Field != "":
+		f.readTimeField()
+	case source.Attribute != "" && f.queue.structs.Len() == 0 && len(b.envelopes) > 0:
+		f.readTimeAttribute()
+	default:
+		for i := range b.times {
+			b.times[i] = b.envelope(i).stamp
+		}
+	}
+	if len(b.envelopes) > 0 {
+		b.refuseTimesAhead()
+	}
+}
+
+func (f *Folder) readTimeField() {
+	b := &f.batch
+	times, faults := f.reader.Column(0, b.events)
+	b.env.Columns[0] = times
+	copy(b.times, times.Ints)
+	if f.plan.WhereReadsTime {
+		f.rejectMalformed(faults)
+	}
+	if !times.HasNulls() {
+		return
+	}
+	b.timeFaults = append(b.timeFaults, faults...) // Of an event's two faults, the first is the one reported.
+	missing := fmt.Errorf("the event has no time in %q", f.plan.Spec.Time.Field)
+	for i, isNull := range times.Nulls {
+		if isNull {
+			b.failTime(i, missing)
+		}
+	}
+}
+
+func newAttributeClocks() (clocks [2]read.Clock) {
+	clocks[0], _ = read.NewClock("", time.UTC) // Neither format can be refused.
+	clocks[1], _ = read.NewClock("unix_ms", time.UTC)
+	return clocks
+}
+
+func (f *Folder) readTimeAttribute() {
+	b := &f.batch
+	name := f.plan.Spec.Time.Attribute
+	for i := range b.times {
+		text := b.envelope(i).attributes[name]
+		var err error
+		b.times[i], err = f.attributeClocks[0].Parse(text)
+		if err != nil {
+			b.times[i], err = f.attributeClocks[1].Parse(text)
+		}
+		if err != nil {
+			b.failTime(i, fmt.Errorf("the attribute %q is %.60q, not RFC 3339 or epoch milliseconds", name, text))
+		}
+	}
+}
+
+func (b *batch) refuseTimesAhead() {
+	for i, t := range b.times {
+		published := b.envelope(i).published
+		if published != 0 && t > published+maxAhead {
+			b.failTime(i, fmt.Errorf("its time, %s, is over an hour after it was published at %s; "+
+				"check the sender's clock, time.zone and time.format", instant(t), instant(published)))
+		}
+	}
+}
+
+func (b *batch) failTime(place int, err error) {
+	b.times[place] = noTime
+	b.timeFaults = append(b.timeFaults, read.Fault{Event: b.events[place], Err: err})
+}
+
+func instant(millis int64) string { return time.UnixMilli(millis).UTC().Format(time.RFC3339Nano) }
+
+// sliceRange is the slices from first to last.
+type sliceRange struct{ first, last int64 }
+
+var noSlices = sliceRange{first: math.MaxInt64 / 4, last: math.MinInt64 / 4}
+
+func (r sliceRange) with(other sliceRange) sliceRange {
+	return sliceRange{min(r.first, other.first), max(r.last, other.last)}
+}
+
+func (r sliceRange) count() int64 { return max(r.last-r.first+1, 0) }
+
+// findSlices gives each event the slice that its time is in.
+func (s *selection) findSlices(plan *engine.Plan) {
+	const few = 12
+	s.slices = column.Resize(s.slices, len(s.times))
+	s.sliceRange = noSlices
+	if len(s.times) == 0 {
+		return
+	}
+	earliest, latest := s.times[0], s.times[0]
+	for _, t := range s.times {
+		earliest = min(earliest, t)
+		latest = max(latest, t)
+	}
+	s.earliest = earliest
+	s.sliceRange = sliceRange{plan.SliceOf(earliest), plan.SliceOf(latest)}
+	numbers := s.slices
+	if s.sliceRange.count() > few {
+		for i, t := range s.times {
+			numbers[i] = plan.SliceOf(t)
+		}
+		return
+	}
+	for i := range numbers {
+		numbers[i] = s.sliceRange.first
+	}
+	for slice := s.sliceRange.first + 1; slice <= s.sliceRange.last; slice++ { // Counting edges beats dividing.
+		edge := plan.SliceStart(slice)
+		for i, t := range s.times {
+			numbers[i] += column.Bit(t >= edge)
+		}
+	}
+}

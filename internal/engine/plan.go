@@ -1,0 +1,133 @@
+// Package engine is the arithmetic of an aggregation, with no Beam in it.
+//
+// This package compiles an aggregation to a Plan, and defines the blocks in which partial results travel and are stored.
+// Package fold turns events into blocks, and package finish turns blocks into rows.
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mullion/mullion/internal/engine/expr"
+	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/transforms/combine"
+	"github.com/mullion/mullion/transforms/record"
+	"github.com/mullion/mullion/transforms/spec"
+	"github.com/mullion/mullion/transforms/windows"
+)
+
+// Setting is what an aggregation's surroundings ask of it.
+type Setting struct {
+	// Typed gives every column one type, as BigQuery needs.
+	Typed bool
+	// Replaceable says that every output shows a revised row in place of the old one, so corrections are the default.
+	Replaceable bool
+	// Known, if not nil, holds every field that events have, as it does for a Go struct.
+	Known map[string]record.Kind
+}
+
+// DefaultWait is the least wait of a job that gives none, and DefaultLate its late if its rows are Replaceable.
+const (
+	DefaultWait windows.Duration = "10s"
+	DefaultLate windows.Duration = "1h"
+)
+
+// Plan is a checked aggregation. It never changes, so goroutines may share it.
+type Plan struct {
+	Spec    spec.Aggregation
+	Setting Setting
+	Schema  record.Schema
+	Layout  windows.Layout
+	// Wait, Early and Late are in milliseconds.
+	Wait, Early, Late int64
+
+	// Fields is what is read of each event, and so the columns that expressions over events see.
+	// The time comes first, if it is in the payload. Those before AfterWhere are all that Where needs.
+	Fields     []read.Field
+	AfterWhere int
+	// WhereReadsTime says that Where cannot judge an event whose time is malformed.
+	WhereReadsTime bool
+	// DecimalMark is zero if the job gives none.
+	DecimalMark byte
+	// Where and DedupeID may be nil.
+	Where, DedupeID *expr.Expr
+	Keys            []expr.Expr
+	// Arguments holds each distinct list of arguments, so that combiners share their inputs.
+	Arguments []Arguments
+	Calls     []Call
+
+	// Expressions over rows see the keys and then, in order, the terms. Measures holds each measure's place among those.
+	Terms    []Term
+	Measures []int
+	Having   *expr.Expr
+	// TopBy is the place in a row's values of the measure that top ranks by.
+	TopBy int
+	// FillLimit is zero if the job does not fill.
+	FillLimit int64
+
+	// users holds the setting that first used each field.
+	users  []string
+	within int64
+}
+
+// Arguments is the arguments of some calls.
+type Arguments struct {
+	Exprs []expr.Expr
+	text  string
+}
+
+// Call is a combiner with its arguments. Each group has an accumulator for it.
+type Call struct {
+	combine.Combiner
+	// Arguments is a place in Plan.Arguments.
+	Arguments int
+	text      string
+}
+
+// Term is a value that each row works out: the result of a call or, if Expr is set, an expression over earlier values.
+type Term struct {
+	Call  int
+	Param float64
+	Expr  *expr.Expr
+	// Zero is its value in a window that fill: zero makes up.
+	Zero record.Value
+}
+
+// Dedupes reports whether the job has a dedupe setting.
+func (p *Plan) Dedupes() bool { return p.Spec.Dedupe != spec.Dedupe{} }
+
+// Fills reports whether the job gives rows for empty windows.
+func (p *Plan) Fills() bool { return p.FillLimit > 0 }
+
+// Paths returns the path of each field that the plan reads.
+func (p *Plan) Paths() []string {
+	paths := make([]string, len(p.Fields))
+	for i, f := range p.Fields {
+		paths[i] = f.Path
+	}
+	return paths
+}
+
+// CheckFields returns a mistake for each field that the plan reads and no event had.
+func (p *Plan) CheckFields(s read.Survey) error {
+	var found mistake.List
+	paths := p.Paths()
+	for i, path := range paths {
+		if slices.Index(paths, path) == i {
+			found.Check(p.users[i], s.Missing(path))
+		}
+	}
+	return found.Err()
+}
+
+// Blame returns the setting that reads the field that a reject's reason names, or "input" if it names none.
+func (p *Plan) Blame(reason string) string {
+	for i, f := range p.Fields {
+		if strings.HasPrefix(reason, fmt.Sprintf("field %q:", f.Path)) {
+			return p.users[i]
+		}
+	}
+	return "input"
+}

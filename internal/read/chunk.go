@@ -1,0 +1,138 @@
+package read
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/mullion/mullion/internal/column"
+)
+
+// Chunk is a batch of whole events from one file. File.Next reuses its memory.
+type Chunk struct {
+	file string
+	// unit is what an origin counts, if not lines, and first is the number of the first.
+	unit  string
+	first int
+	// dialect is nil for JSON, which has an event a line.
+	dialect *dialect
+	// data has room for padding.
+	data []byte
+
+	// Splitting waits until the events are needed, so that it is not done under the caller's lock on the file.
+	isSplit bool
+	events  []column.Span
+	// counted is how much of data Origin has counted the lines of, and lines their number.
+	counted, lines int
+}
+
+// Len returns the number of events.
+func (c *Chunk) Len() int {
+	if !c.isSplit {
+		c.splitLines()
+	}
+	return len(c.events)
+}
+
+// Bytes returns their size.
+func (c *Chunk) Bytes() int { return len(c.data) }
+
+// Payload returns an event as the file has it, or its start if it is too large.
+func (c *Chunk) Payload(event int) []byte {
+	span := c.events[event]
+	return c.data[span.Start:min(span.End, span.Start+MaxEventBytes)]
+}
+
+// Origin names the place of an event.
+func (c *Chunk) Origin(event int) string {
+	start := int(c.events[event].Start)
+	if start < c.counted {
+		c.counted, c.lines = 0, 0
+	}
+	c.lines += bytes.Count(c.data[c.counted:start], []byte("\n"))
+	c.counted = start
+	return c.origin(c.first + c.lines)
+}
+
+func (c *Chunk) origin(number int) string { return fmt.Sprintf("%s:%s%d", c.file, c.unit, number) }
+
+func (c *Chunk) splitLines() {
+	c.isSplit = true
+	for start := 0; start < len(c.data); {
+		rest := c.data[start:]
+		length := bytes.IndexByte(rest, '\n')
+		if length < 0 {
+			length = len(rest)
+		}
+		if c.dialect == nil && column.Byte(rest, 0) == '{' && column.Byte(rest, length-1) == '}' { // Nothing to trim.
+			c.events = append(c.events, column.SpanOf(start, start+length))
+		} else {
+			c.addEvent(start, start+length)
+		}
+		start += length + 1
+	}
+}
+
+// splitRows is splitLines for CSV with quotes, which may hold newlines. It returns the length of the whole rows.
+func (c *Chunk) splitRows(atEOF bool) (length int) {
+	c.isSplit = true
+	for length < len(c.data) {
+		rowLength := c.dialect.rowEnd(c.data[length:], atEOF)
+		if rowLength == unfinished {
+			return length
+		}
+		c.addEvent(length, length+rowLength)
+		length += rowLength + 1
+	}
+	return len(c.data)
+}
+
+// addEvent adds a line or row, unless there is nothing in it.
+func (c *Chunk) addEvent(start, end int) {
+	const byteOrderMark = "\ufeff"
+	data := c.data
+	if end > start && data[end-1] == '\r' {
+		end--
+	}
+	if end-start >= len(byteOrderMark) && string(data[start:start+len(byteOrderMark)]) == byteOrderMark {
+		start += len(byteOrderMark) // Joined files each bring one.
+	}
+	visible := start
+	for visible < end && isSpace(data[visible]) {
+		visible++
+	}
+	if visible == end || c.dialect != nil && !c.dialect.isEvent(data[start:end]) {
+		return
+	}
+	c.events = append(c.events, column.SpanOf(start, end))
+}
+
+func (c *Chunk) scan(r *Reader) {
+	r.data = column.Pad(c.data)
+	if c.dialect == nil {
+		r.scanJSON(c.events)
+	} else {
+		r.scanCSV(c.dialect, c.events)
+	}
+	if len(c.data) > MaxEventBytes {
+		c.refuseLargeEvents(r)
+	}
+}
+
+// refuseLargeEvents gives an event that is too large that fault, in place of any other.
+func (c *Chunk) refuseLargeEvents(r *Reader) {
+	others := r.faults
+	r.faults = nil
+	for event, span := range c.events {
+		var err error
+		if len(others) > 0 && int(others[0].Event) == event {
+			err = others[0].Err
+			others = others[1:]
+		}
+		if span.Len() > MaxEventBytes {
+			err = fmt.Errorf("the event is larger than the limit of %d MB; only its start is kept", MaxEventBytes>>20)
+		}
+		if err != nil {
+			r.fail(event, err)
+		}
+	}
+}

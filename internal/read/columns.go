@@ -1,0 +1,249 @@
+package read
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// Column converts a field of some events of the batch, which Scan found well formed. A value that
+// cannot be converted is NULL, and has a fault. The faults last until the next call on r.
+func (r *Reader) Column(field int, events []int32) (*column.Column, []Fault) {
+	c := conversion{Reader: r, field: &r.fields[field], path: r.pathOf[field], out: &r.columns[field], events: events}
+	r.faults = r.faults[:0]
+	c.out.Reset(c.field.Kind, len(events))
+	switch c.field.Kind {
+	case record.String:
+		c.texts()
+	case record.Float:
+		c.floats()
+	case record.Int:
+		c.ints()
+	case record.Decimal:
+		c.decimals()
+	case record.Timestamp:
+		c.times()
+	case record.Bool:
+		c.bools()
+	default:
+		c.values()
+	}
+	return c.out, r.faults
+}
+
+// Value is Column for one event. Its text lasts until the next Scan.
+func (r *Reader) Value(field int, event int32) (record.Value, error) {
+	values, faults := r.Column(field, []int32{event})
+	if len(faults) > 0 {
+		return record.Value{}, faults[0].Err
+	}
+	return values.Value(0), nil
+}
+
+// conversion fills one column. Each of its loops takes the usual spelling, and leaves the others to convertOther.
+type conversion struct {
+	*Reader
+	field  *Field
+	path   int
+	out    *column.Column
+	events []int32
+}
+
+func (c *conversion) token(i int) token { return c.tokens[int(c.events[i])*len(c.paths)+c.path] }
+
+// kindSet holds a bit for each kind of token.
+type kindSet uint32
+
+// literals are the tokens whose value is their text as it stands.
+const literals = 1<<asciiToken | 1<<stringToken | 1<<cellToken | 1<<numberToken | 1<<boolToken | 1<<nestedToken
+
+func (s kindSet) has(kind tokenKind) bool { return s>>(kind&31)&1 != 0 }
+
+// gather fills in the text of each token of some kinds, and an empty one for the others. It returns the kinds that it met.
+func (c *conversion) gather(texts []column.Span, kinds kindSet) (met kindSet) {
+	tokens, stride, path := c.tokens, len(c.paths), c.path
+	for i, event := range c.events[:len(texts)] {
+		t := &tokens[int(event)*stride+path]
+		met |= 1 << (t.kind & 31)
+		texts[i] = t.Span
+	}
+	for i := 0; met&^kinds != 0 && i < len(texts); i++ {
+		if !kinds.has(c.token(i).kind) {
+			texts[i] = column.Span{}
+		}
+	}
+	return met
+}
+
+func (c *conversion) convertOther(i int) {
+	if c.token(i).kind <= nullToken {
+		c.out.Nulls[i] = true
+	} else {
+		c.out.Set(i, c.valueAt(i))
+	}
+}
+
+func (c *conversion) valueAt(i int) record.Value {
+	v, err := c.convert(c.token(i), c.field)
+	if err != nil {
+		c.fail(int(c.events[i]), fieldError(c.field.Path, err))
+		return record.Value{}
+	}
+	return v
+}
+
+// texts makes a column that points into the batch.
+func (c *conversion) texts() {
+	const plain = 1<<asciiToken | 1<<numberToken | 1<<boolToken
+	c.out.ZeroFree = true
+	met := c.gather(c.out.Spans, literals)
+	for i := 0; met&^plain != 0 && i < len(c.events); i++ {
+		t := c.token(i)
+		switch {
+		case t.kind <= nullToken:
+			c.out.Nulls[i] = true
+		case kindSet(plain).has(t.kind), kindSet(literals).has(t.kind) && isPlainASCII(c.data, t.Span):
+		default:
+			c.otherText(i, t)
+		}
+	}
+	c.out.Data = c.data
+}
+
+func (c *conversion) otherText(i int, t token) {
+	v := c.valueAt(i)
+	c.out.Nulls[i] = v.IsNull()
+	if !kindSet(literals).has(t.kind) {
+		c.data, c.out.Spans[i] = column.AppendText(c.data, v.Text())
+	}
+	if strings.IndexByte(v.Text(), 0) >= 0 {
+		c.out.ZeroFree = false
+	}
+}
+
+// isPlainASCII reports whether a text, and a few bytes after it, are all from 1 to 127.
+func isPlainASCII(data []byte, text column.Span) bool {
+	var marks uint64
+	for i := int(text.Start); i < int(text.End); i += 8 {
+		word := column.Word(data, i)
+		marks |= word | (word + repeated.minusOnes)
+	}
+	return marks&highs == 0
+}
+
+// shortNumbers reads the tokens of some kinds as numbers, where that is quick.
+func (c *conversion) shortNumbers(kinds kindSet) []shortNumber {
+	mark := cmp.Or(c.jobMark, c.fileMark, '.')
+	c.spans = column.Resize(c.spans, len(c.events))
+	c.numbers = column.Resize(c.numbers, len(c.events))
+	met := c.gather(c.spans, kinds)
+	if met&kinds == 1<<numberToken { // JSON has no other mark, and a JSON number no comma.
+		mark = '.'
+	}
+	parseShortNumbers(c.numbers, c.spans, c.data, mark)
+	return c.numbers
+}
+
+func (c *conversion) floats() {
+	floats := c.out.Floats
+	for i, n := range c.shortNumbers(literals) {
+		if n.fitsFloat() {
+			floats[i] = n.float()
+		} else {
+			c.convertOther(i)
+		}
+	}
+}
+
+func (c *conversion) ints() {
+	ints := c.out.Ints
+	for i, n := range c.shortNumbers(literals) {
+		if n.places == noMark {
+			ints[i] = n.digits
+		} else {
+			c.convertOther(i)
+		}
+	}
+}
+
+// decimals gives the column as many places as the batch needs.
+func (c *conversion) decimals() {
+	numbers := c.shortNumbers(literals)
+	places := 0
+	for _, n := range numbers {
+		places = max(places, n.places)
+	}
+	places = min(places, record.DecimalPlaces)
+	c.out.Places = places
+	for i, n := range numbers {
+		ok := n.places != otherSpelling && n.places <= places && c.out.Kind == record.Decimal
+		if ok {
+			c.out.Ints[i], ok = column.AddPlaces(n.digits, places-max(n.places, 0))
+		}
+		if !ok {
+			c.convertOther(i)
+		}
+	}
+}
+
+// values makes a column whose values keep the type that they came in.
+func (c *conversion) values() {
+	for i, n := range c.shortNumbers(1 << numberToken) {
+		if n.fitsFloat() {
+			c.out.Values[i] = record.FloatValue(n.float())
+		} else {
+			c.convertOther(i)
+		}
+	}
+}
+
+func (c *conversion) bools() {
+	for i := range c.events {
+		if t := c.token(i); t.kind == boolToken {
+			c.out.Ints[i] = column.Bit(c.data[t.Start] == 't')
+		} else {
+			c.convertOther(i)
+		}
+	}
+}
+
+func (c *conversion) times() {
+	c.spans = column.Resize(c.spans, len(c.events))
+	c.gather(c.spans, literals)
+	if c.field.Clock.counts {
+		c.countedTimes()
+	} else {
+		c.writtenTimes()
+	}
+}
+
+func (c *conversion) countedTimes() {
+	c.numbers = column.Resize(c.numbers, len(c.events))
+	parseShortNumbers(c.numbers, c.spans, c.data, '.')
+	times := c.out.Ints
+	for i, n := range c.numbers {
+		var ok bool
+		times[i], ok = c.field.Clock.fromCount(n)
+		if !ok {
+			c.convertOther(i)
+		}
+	}
+}
+
+// writtenTimes reads the times that are written like the first by a template, and each of the others in full.
+func (c *conversion) writtenTimes() {
+	times := c.out.Ints
+	clock := &c.field.Clock
+	var template timeTemplate
+	for i := 0; i < len(times); i = template.readRun(times, c.spans, c.data, i+1) {
+		var ok bool
+		times[i], ok = clock.parseUsual(c.data, c.spans[i])
+		if !ok {
+			c.convertOther(i)
+		} else if clock.format == "" && len(times) > 1 {
+			template.follow(c.data, c.spans[i], times[i])
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package read
+
+import "github.com/mullion/mullion/internal/column"
+
+// stop is why followGuesses went no further.
+type stop uint8
+
+const (
+	// atLead is after the value of the last member, where the guess at the next was wrong.
+	atLead stop = iota
+	// atValue is at the value of the last member, which is not a simple one.
+	atValue
+	// atClose is after the end of the object.
+	atClose
+)
+
+// stop returns where a scan is after the member's lead.
+func (m *member) stop() stop {
+	if m.closes {
+		return atClose
+	}
+	return atValue
+}
+
+// The words that true, false and null begin with.
+const (
+	trueWord  = 't' | 'r'<<8 | 'u'<<16 | 'e'<<24
+	nullWord  = 'n' | 'u'<<8 | 'l'<<16 | 'l'<<24
+	falseWord = 'f' | 'a'<<8 | 'l'<<16 | 's'<<24 | 'e'<<32
+)
+
+// followGuesses reads the members after last, for as long as they come in the order that they did before and
+// have simple values. It is the hottest loop of a job. All that it calls is inlined, so its state stays in registers.
+func followGuesses(data []byte, i int, last *member, tokens []token) (int, *member, stop) {
+	for {
+		m := last.next
+		if !m.beginsAt(data, i) {
+			slot := cacheSlot(column.Word(data, i), column.Word(data, i+8))
+			m = last.others[slot]
+			if !m.beginsAt(data, i) {
+				m = last.others[slot^1]
+				if !m.beginsAt(data, i) {
+					return i, last, atLead
+				}
+			}
+		}
+		if m.length > shortLead && !m.continuesAt(data, i) {
+			return i, last, atLead
+		}
+		i += m.length
+		if m.closes {
+			return i, m, atClose
+		}
+		last = m
+		start := i
+		first := column.Byte(data, i)
+		if first == '"' {
+			end := start + 1
+			marks := specials(column.Word(data, end))
+			for marks == 0 {
+				end += 8
+				marks = specials(column.Word(data, end))
+			}
+			end += firstMarked(marks)
+			if column.Byte(data, end) != '"' {
+				return start, m, atValue
+			}
+			if uint(m.path) < uint(len(tokens)) {
+				tokens[m.path] = token{column.SpanOf(start+1, end), asciiToken}
+			}
+			i = end + 1
+			continue
+		}
+		kind := numberToken
+		switch {
+		case first-'1' < 9 || first == '0' && column.Byte(data, i+1)-'0' > 9:
+			i = skipDigits(data, i+1)
+			if column.Byte(data, i) == '.' && column.Byte(data, i+1)-'0' <= 9 {
+				i = skipDigits(data, i+2)
+			}
+			if column.Byte(data, i)|0x20 == 'e' {
+				return start, m, atValue
+			}
+		case uint32(column.Word(data, i)) == trueWord:
+			kind = boolToken
+			i += len("true")
+		case column.Word(data, i)<<24>>24 == falseWord:
+			kind = boolToken
+			i += len("false")
+		case uint32(column.Word(data, i)) == nullWord:
+			kind = nullToken
+			i += len("null")
+		default:
+			return start, m, atValue
+		}
+		if uint(m.path) < uint(len(tokens)) {
+			tokens[m.path] = token{column.SpanOf(start, i), kind}
+		}
+	}
+}

@@ -1,0 +1,230 @@
+package read
+
+import (
+	"strings"
+
+	"github.com/mullion/mullion/internal/column"
+)
+
+// Events of one stream repeat the same names, mostly in the same order. So the scanner remembers each member's
+// lead, which is everything from the end of the value before to the start of its own, and which member came next.
+// Where that guess is right, two comparisons stand in for parsing a comma, a name and a colon.
+
+const (
+	// shortLead is how much of a lead is compared as words.
+	shortLead = 16
+	// mostRemembered bounds the members and places, since names may be data, and longestRemembered their leads.
+	mostRemembered, longestRemembered = 4096, 256
+	// Once the memory is full, it is begun anew after so many events, in case their shapes have changed.
+	relearnAfter = 200_000
+)
+
+// shapes is what a scanner has learnt.
+type shapes struct {
+	top *place
+	// anywhere stands for every unwanted place that there is no room to remember.
+	anywhere           *place
+	remembered, events int
+}
+
+// place is a place in an event: the top, or a path below it.
+type place struct {
+	// path is the number of the reader's path that ends here, or -1.
+	path int
+	// wanted holds the places below that lead to paths, by name, or by "[n]" for an item.
+	wanted         map[string]*place
+	hasWantedItems bool
+	// items is the place of the other items of an array here.
+	items *place
+
+	// start stands before the first member of an object here.
+	start   member
+	members map[string]*member
+	// later finds the members that are not the first.
+	later        *memberCache
+	unremembered member
+}
+
+// member is a name in an object, or the object's end.
+type member struct {
+	// words holds the start of the lead, and masks says how much of them it fills.
+	words, masks [2]uint64
+	length       int
+	// next is the member that followed this one last time.
+	next *member
+	// others finds those that follow it when the order changes.
+	others *memberCache
+	// place is where its value is, and path is that place's.
+	path   int
+	closes bool
+	place  *place
+	// tail covers the rest of a long lead.
+	tail []leadWord
+}
+
+type leadWord struct {
+	offset int
+	word   uint64
+}
+
+// noMember is the guess that is never right.
+var noMember = &member{words: [2]uint64{1, 1}}
+
+// memberCache holds members by a hash of their leads. Each is in its hash's slot or the one beside it.
+type memberCache [128]*member
+
+// emptyCache stands in until a place has members. It is never written.
+var emptyCache = newMemberCache()
+
+func newMemberCache() *memberCache {
+	var cache memberCache
+	for i := range cache {
+		cache[i] = noMember
+	}
+	return &cache
+}
+
+// cacheSlot hashes the first two words of a lead, as far as its colon, its closing brace or a byte that is not ASCII.
+func cacheSlot(first, second uint64) uint64 {
+	marks := ((first ^ ones*':' - ones) | (first ^ ones*'}' - ones)) & highs
+	if marks == 0 {
+		marks = (second ^ ones*':' - ones) & highs
+		return (first*31 ^ second&(marks^(marks-1))) * 0x9e3779b97f4a7c15 >> 57
+	}
+	return first & (marks ^ (marks - 1)) * 0x9e3779b97f4a7c15 >> 57
+}
+
+func (c *memberCache) add(m *member) {
+	slot := cacheSlot(m.words[0], m.words[1])
+	if c[slot] != noMember && c[slot^1] == noMember {
+		slot ^= 1
+	}
+	c[slot] = m
+}
+
+func (m *member) beginsAt(data []byte, i int) bool {
+	return (column.Word(data, i)&m.masks[0]^m.words[0])|(column.Word(data, i+8)&m.masks[1]^m.words[1]) == 0
+}
+
+func (m *member) continuesAt(data []byte, i int) bool {
+	for _, w := range m.tail {
+		if column.Word(data, i+w.offset) != w.word {
+			return false
+		}
+	}
+	return true
+}
+
+func newMember(lead []byte) *member {
+	var padded [shortLead]byte
+	m := &member{masks: column.Masks[copy(padded[:], lead)], length: len(lead), next: noMember}
+	m.words = [2]uint64{column.Word(padded[:], 0), column.Word(padded[:], 8)}
+	for start := shortLead; start < len(lead); start += 8 {
+		offset := min(start, len(lead)-8)
+		m.tail = append(m.tail, leadWord{offset, column.Word(lead, offset)})
+	}
+	return m
+}
+
+func newPlace() *place {
+	return &place{path: -1, start: member{next: noMember, others: emptyCache}, later: emptyCache}
+}
+
+// prepare readies the shapes for a batch of so many events.
+func (s *shapes) prepare(paths []string, events int) {
+	if s.top == nil || s.isFull() && s.events > relearnAfter {
+		*s = shapes{top: newPlace(), anywhere: newPlace()}
+		for number, path := range paths {
+			s.top.want(path, number)
+		}
+	}
+	s.events += events
+}
+
+func (s *shapes) isFull() bool { return s.remembered >= mostRemembered }
+
+// want adds every reading of a path, since a dot may be nesting or part of a name.
+func (p *place) want(path string, number int) {
+	const mostDots = 8 // Each doubles the readings.
+	p.child(path).path = number
+	for i := 1; i < len(path); i++ {
+		if path[i] != '.' && path[i] != '[' {
+			continue
+		}
+		p.child(path[:i]).want(strings.TrimPrefix(path[i:], "."), number)
+		if strings.Count(path, ".")+strings.Count(path, "[") > mostDots {
+			return
+		}
+	}
+}
+
+func (p *place) child(name string) *place {
+	if p.wanted == nil {
+		p.wanted = map[string]*place{}
+	}
+	if p.wanted[name] == nil {
+		p.wanted[name] = newPlace()
+	}
+	p.hasWantedItems = p.hasWantedItems || strings.HasPrefix(name, "[")
+	return p.wanted[name]
+}
+
+func (s *shapes) itemsOf(array *place) *place {
+	if array.items == nil {
+		array.items = s.unwantedPlace()
+	}
+	return array.items
+}
+
+func (s *shapes) unwantedPlace() *place {
+	if s.isFull() {
+		return s.anywhere
+	}
+	s.remembered++
+	return newPlace()
+}
+
+func (s *shapes) learnEnd(at *place, lead []byte) *member {
+	m, _ := s.learn(at, lead)
+	m.closes = true
+	return m
+}
+
+func (s *shapes) learnMember(at *place, lead, name []byte) *member {
+	m, isKnown := s.learn(at, lead)
+	if isKnown {
+		return m
+	}
+	m.closes = false
+	m.place = at.wanted[string(name)]
+	if m.place == nil && m == &at.unremembered {
+		m.place = s.anywhere
+	} else if m.place == nil {
+		m.place = s.unwantedPlace()
+	}
+	m.path = m.place.path
+	return m
+}
+
+// learn returns the member that has a lead. Unless it was known, the caller must say what it is.
+func (s *shapes) learn(at *place, lead []byte) (m *member, isKnown bool) {
+	if m := at.members[string(lead)]; m != nil {
+		return m, true
+	}
+	if s.isFull() || len(lead) > longestRemembered {
+		at.unremembered.length = len(lead)
+		at.unremembered.next = noMember
+		at.unremembered.others = at.later
+		return &at.unremembered, false
+	}
+	s.remembered++
+	m = newMember(lead)
+	if at.members == nil {
+		at.members = map[string]*member{}
+		at.start.others = newMemberCache()
+		at.later = newMemberCache()
+	}
+	at.members[string(lead)] = m
+	m.others = at.later
+	return m, false
+}

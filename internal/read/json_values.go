@@ -1,0 +1,153 @@
+package read
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"math/bits"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/mullion/mullion/internal/column"
+)
+
+// These functions take padded data, and look at eight bytes at a time.
+// Multiplying a byte by ones repeats it across a word, and highs picks the top bit of each.
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
+// firstMarked returns the number of the first byte that has a bit set, or 8.
+func firstMarked(marks uint64) int { return bits.TrailingZeros64(marks) >> 3 }
+
+// repeated holds the bytes that the hottest loops need, each repeated across a word.
+// As constants they would cost an instruction more each time.
+var repeated = struct{ twos, minusBangs, backslashes, minusOnes, minusZeros, pastNines, highs uint64 }{
+	twos: ones * 2, minusBangs: 1<<64 - ones*'!', backslashes: ones * '\\', minusOnes: 1<<64 - ones,
+	minusZeros: 1<<64 - ones*'0', pastNines: ones * (0x7f - '9'), highs: highs,
+}
+
+// specials marks the first quote, backslash or control character in a word, and the bytes before it that are not ASCII.
+// Flipping bit 1 puts the quote next to the control characters, so that one subtraction finds them all.
+func specials(word uint64) uint64 {
+	return ((word ^ repeated.twos + repeated.minusBangs) | (word ^ repeated.backslashes + repeated.minusOnes)) & repeated.highs
+}
+
+// scanString reads the string whose quote is at data[i]. It leaves UTF-8 to be checked by whoever wants the text.
+func scanString(data []byte, i int) (end int, kind tokenKind) {
+	kind = stringToken
+	for i++; i >= 0; {
+		word := column.Word(data, i)
+		marks := specials(word) &^ word
+		if marks == 0 {
+			i += 8
+			continue
+		}
+		i += firstMarked(marks)
+		switch column.Byte(data, i) {
+		case '"':
+			return i + 1, kind
+		case '\\':
+			kind = escapedStringToken
+			i = scanEscape(data, i)
+		default:
+			i = invalid
+		}
+	}
+	return invalid, kind
+}
+
+// unescaped holds the byte that each letter stands for after a backslash.
+var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+// scanEscape reads the escape whose backslash is at data[i].
+func scanEscape(data []byte, i int) int {
+	if unescaped[data[i+1]] != 0 {
+		return i + 2
+	}
+	if codeUnit(data[i:]) >= 0 {
+		return i + codeUnitLength
+	}
+	return invalid
+}
+
+const codeUnitLength = len(`\u0000`)
+
+// codeUnit returns the number in the \u escape that text starts with, or -1.
+func codeUnit(text []byte) rune {
+	if len(text) < codeUnitLength || text[0] != '\\' || text[1] != 'u' {
+		return -1
+	}
+	var unit [2]byte
+	if _, err := hex.Decode(unit[:], text[2:codeUnitLength]); err != nil {
+		return -1
+	}
+	return rune(binary.BigEndian.Uint16(unit[:]))
+}
+
+// appendUnescaped appends the text of a string that scanString accepted. Half a surrogate pair becomes U+FFFD.
+func appendUnescaped(dst, text []byte) []byte {
+	for {
+		backslash := bytes.IndexByte(text, '\\')
+		if backslash < 0 {
+			return append(dst, text...)
+		}
+		dst = append(dst, text[:backslash]...)
+		text = text[backslash:]
+		if text[1] != 'u' {
+			dst = append(dst, unescaped[text[1]])
+			text = text[2:]
+			continue
+		}
+		letter := codeUnit(text)
+		text = text[codeUnitLength:]
+		if pair := utf16.DecodeRune(letter, codeUnit(text)); pair != utf8.RuneError {
+			letter = pair
+			text = text[codeUnitLength:]
+		}
+		dst = utf8.AppendRune(dst, letter)
+	}
+}
+
+func scanLiteral(data []byte, i int, literal string) int {
+	if string(data[i:i+len(literal)]) != literal {
+		return invalid
+	}
+	return i + len(literal)
+}
+
+func scanNumber(data []byte, i int) int {
+	if data[i] == '-' {
+		i++
+	}
+	end := skipDigits(data, i)
+	if end == i || data[i] == '0' && end > i+1 {
+		return invalid
+	}
+	if data[end] == '.' {
+		i = end + 1
+		end = skipDigits(data, i)
+		if end == i {
+			return invalid
+		}
+	}
+	if data[end]|0x20 == 'e' {
+		return scanExponent(data, end+1)
+	}
+	return end
+}
+
+func scanExponent(data []byte, i int) int {
+	if data[i] == '+' || data[i] == '-' {
+		i++
+	}
+	end := skipDigits(data, i)
+	if end == i {
+		return invalid
+	}
+	return end
+}
+
+// isJSONNumber reports whether JSON could hold text as a number.
+func isJSONNumber(text string) bool {
+	var buffer [64]byte
+	return scanNumber(column.Pad(append(buffer[:0], text...)), 0) == len(text)
+}

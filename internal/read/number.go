@@ -1,0 +1,85 @@
+package read
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/quagmt/udecimal"
+
+	"github.com/mullion/mullion/transforms/record"
+)
+
+var (
+	anyNumber   = regexp.MustCompile(`^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+	pointNumber = regexp.MustCompile(`^-?[1-9]\d{0,2}([, '\x{a0}\x{202f}]\d{3})+(\.\d*)?$`)
+	commaNumber = regexp.MustCompile(`^-?([1-9]\d{0,2}([. '\x{a0}\x{202f}]\d{3})+|\d+)(,\d+([eE][-+]?\d+)?)?$`)
+	fromPoint   = strings.NewReplacer(",", "", " ", "", "'", "", "\u00a0", "", "\u202f", "")
+	fromComma   = strings.NewReplacer(",", ".", ".", "", " ", "", "'", "", "\u00a0", "", "\u202f", "")
+)
+
+// plainNumber respells a number that a person or a spreadsheet wrote, with a point and no grouping.
+func plainNumber(written string, mark byte) (string, error) {
+	if mark != ',' && isJSONNumber(written) {
+		return written, nil
+	}
+	text := strings.Replace(strings.TrimPrefix(written, "+"), "−", "-", 1)
+	comma := mark != '.' && commaNumber.MatchString(text)
+	point := pointNumber.MatchString(text)
+	switch {
+	case comma && mark == ',':
+		return fromComma.Replace(text), nil
+	case anyNumber.MatchString(text):
+		return text, nil
+	case comma && point && strings.Contains(text, ","):
+		return "", fmt.Errorf("%s could have a decimal comma or a thousands separator; "+
+			"set decimal_mark to comma or point", quote(written))
+	case comma:
+		return fromComma.Replace(text), nil
+	case point:
+		return fromPoint.Replace(text), nil
+	}
+	return "", fmt.Errorf("%s is not a number; if the field holds text, declare it as a string under fields",
+		quote(written))
+}
+
+// parseNumber reads a number in plain spelling, and refuses to round an integer.
+func parseNumber(text string, kind record.Kind) (record.Value, error) {
+	const longest, widestDecimal = 400, 1e29
+	if kind == record.Int {
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return record.IntValue(n), nil
+		}
+	} else if kind == record.Decimal && len(text) <= mostDigits {
+		if d, err := udecimal.Parse(text); err == nil {
+			return record.DecimalValue(d), nil
+		}
+	}
+	x, err := strconv.ParseFloat(text, 64)
+	if err != nil || len(text) > longest || kind != record.Float && math.Abs(x) >= widestDecimal {
+		return record.Value{}, fmt.Errorf("%s is out of range for type %s", quote(text), kind)
+	}
+	if kind == record.Float {
+		isLargeInteger := math.Abs(x) >= 1<<53 && !strings.ContainsAny(text, ".eE")
+		if isLargeInteger && strconv.FormatFloat(x, 'f', 0, 64) != text {
+			return record.Value{}, fmt.Errorf("a float cannot hold %s exactly; "+
+				"declare the field as int or decimal under fields", quote(text))
+		}
+		return record.FloatValue(x), nil
+	}
+	exact := new(big.Rat)
+	if x != 0 { // A huge negative exponent would be slow, and rounds to zero anyway.
+		exact.SetString(text)
+	}
+	if kind == record.Decimal {
+		return record.DecimalValue(udecimal.MustParse(exact.FloatString(record.DecimalPlaces))), nil
+	}
+	if !exact.IsInt() || !exact.Num().IsInt64() {
+		return record.Value{}, fmt.Errorf("%s is not a 64-bit whole number; declare the field as float or decimal",
+			quote(text))
+	}
+	return record.IntValue(exact.Num().Int64()), nil
+}

@@ -1,0 +1,140 @@
+package read
+
+import (
+	"math"
+	"strings"
+	"time"
+
+	"github.com/mullion/mullion/internal/column"
+)
+
+const minuteLength = len("2006-01-02T15:04")
+
+// standardClock reads RFC 3339, with a space for the T, and the seconds and zone optional.
+// It remembers the last minute and day, which the next time mostly shares.
+type standardClock struct {
+	zone *time.Location
+	// minute is the text of the last minute, and minuteMillis and midnightMillis its value and its day's in UTC.
+	minute                       [2]uint64
+	minuteMillis, midnightMillis int64
+	// shift is how far the zone's clock was ahead of UTC when it showed shiftAt.
+	shiftAt, shift int64
+}
+
+func newStandardClock(zone *time.Location) standardClock {
+	epoch := []byte("1970-01-01T00:00")
+	return standardClock{zone: zone, minute: [2]uint64{column.Word(epoch, 0), column.Word(epoch, 8)}, shiftAt: math.MinInt64}
+}
+
+// parse takes padded data.
+func (c *standardClock) parse(data []byte, text column.Span) (millis int64, ok bool) {
+	i, end := int(text.Start), int(text.End)
+	if end-i < minuteLength {
+		return 0, false
+	}
+	isNewMinute := column.Word(data, i) != c.minute[0] || column.Word(data, i+8) != c.minute[1]
+	if isNewMinute && !c.setMinute(data[i:i+minuteLength]) {
+		return 0, false
+	}
+	millis = c.minuteMillis
+	i += minuteLength
+	if word := column.Word(data, i); end-i >= 3 && byte(word) == ':' { // The word is like :05.000Z.
+		seconds := twoDigits(byte(word>>8), byte(word>>16))
+		if seconds > 60 {
+			return 0, false
+		}
+		millis += int64(min(seconds, 59)) * 1000 // A leap second counts as the one before.
+		i += 3
+		if mark := byte(word >> 24); end-i >= 2 && (mark == '.' || mark == ',') {
+			fraction := i + 1
+			i = min(skipDigits(data, fraction), end)
+			digits := word >> 32 & column.Masks[min(uint(i-fraction), 3)][0]
+			millis += int64(digits&0xf*100 + digits>>8&0xf*10 + digits>>16&0xf)
+		}
+	}
+	if i+1 == end && column.Byte(data, i) == 'Z' {
+		return millis, true
+	}
+	offset, ok := c.offset(column.View(data[i:end]))
+	return millis - offset, ok
+}
+
+// setMinute reports whether text is a minute, and if so remembers it.
+func (c *standardClock) setMinute(text []byte) bool {
+	hour := twoDigits(text[11], text[12])
+	minute := twoDigits(text[14], text[15])
+	if hour > 23 || minute > 59 || text[13] != ':' || text[10]|0x20 != 't' && text[10] != ' ' {
+		return false
+	}
+	words := [2]uint64{column.Word(text, 0), column.Word(text, 8)}
+	if isNewDay := words[0] != c.minute[0] || uint16(words[1]) != uint16(c.minute[1]); isNewDay {
+		midnight, ok := parseDate(text)
+		if !ok {
+			return false
+		}
+		c.midnightMillis = midnight
+	}
+	c.minute = words
+	c.minuteMillis = c.midnightMillis + int64(hour*60+minute)*60_000
+	return true
+}
+
+func parseDate(text []byte) (midnight int64, ok bool) {
+	century := twoDigits(text[0], text[1])
+	year := twoDigits(text[2], text[3])
+	month := time.Month(twoDigits(text[5], text[6]))
+	day := twoDigits(text[8], text[9])
+	if century > 99 || year > 99 || century+year == 0 || day > 31 || text[4] != '-' || text[7] != '-' {
+		return 0, false
+	}
+	date := time.Date(century*100+year, month, day, 0, 0, 0, 0, time.UTC)
+	return date.UnixMilli(), date.Month() == month
+}
+
+// offset returns how far ahead of UTC the clock is, going by what follows the time.
+func (c *standardClock) offset(suffix string) (millis int64, ok bool) {
+	switch suffix {
+	case "":
+		return c.zoneShift(), true
+	case "z", " UTC", " GMT", " Z", " +0000 UTC":
+		return 0, true
+	}
+	return parseOffset(strings.TrimPrefix(suffix, " "))
+}
+
+func (c *standardClock) zoneShift() int64 {
+	if c.zone != time.UTC && c.shiftAt != c.minuteMillis {
+		t := time.UnixMilli(c.minuteMillis).UTC()
+		local := time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), 0, 0, c.zone)
+		c.shiftAt = c.minuteMillis
+		c.shift = c.minuteMillis - local.UnixMilli()
+	}
+	return c.shift
+}
+
+// parseOffset reads +01, +0100 or +01:00.
+func parseOffset(text string) (millis int64, ok bool) {
+	if len(text) < 3 || text[0] != '+' && text[0] != '-' {
+		return 0, false
+	}
+	hours := twoDigits(text[1], text[2])
+	minutes := 0
+	if rest := strings.TrimPrefix(text[3:], ":"); len(rest) == 2 {
+		minutes = twoDigits(rest[0], rest[1])
+	} else if len(text) != 3 {
+		return 0, false
+	}
+	millis = int64(hours*60+minutes) * 60_000
+	if text[0] == '-' {
+		millis = -millis
+	}
+	return millis, hours <= 23 && minutes <= 59
+}
+
+// twoDigits returns the number that two bytes spell, or one above 99 if they are not digits.
+func twoDigits(tens, units byte) int {
+	if tens-'0' > 9 || units-'0' > 9 {
+		return 100
+	}
+	return int(tens-'0')*10 + int(units-'0')
+}

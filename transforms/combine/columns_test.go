@@ -1,0 +1,79 @@
+package combine_test
+
+import (
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/quagmt/udecimal"
+
+	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/transforms/combine"
+	"github.com/mullion/mullion/transforms/record"
+)
+
+func randomColumn(random *rand.Rand, kind record.Kind, rows int) *column.Column {
+	c := &column.Column{}
+	c.Reset(kind, rows)
+	if kind == record.Decimal {
+		c.Places = random.IntN(3)
+	}
+	shift := []int{0, 58, 58}[random.IntN(3)]
+	for i := range rows {
+		n := int64(random.Uint64()) >> shift
+		c.Set(i, map[record.Kind]record.Value{
+			record.String:  record.StringValue(strings.Repeat(strconv.FormatInt(n, 10), 1+int(n&7))),
+			record.Int:     record.IntValue(n),
+			record.Float:   record.FloatValue(float64(n) / 10),
+			record.Decimal: record.DecimalValue(udecimal.MustFromInt64(n, uint8(c.Places))),
+			record.Bool:    record.BoolValue(n > 0),
+		}[kind])
+	}
+	return c
+}
+
+func TestAddingAColumnIsAddingItsValues(t *testing.T) {
+	const groups, rows = 3, 300
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, name := range combine.Names() {
+		for _, form := range combine.Forms(name) {
+			for _, anyAs := range []record.Kind{record.String, record.Int, record.Float, record.Decimal} {
+				byColumn, byValue := form.NewVector(), form.NewVector()
+				byColumn.Resize(groups)
+				byValue.Resize(groups)
+				for batch := range 4 {
+					in := column.Arguments{Scattered: batch%2 == 0}
+					inputs := make([]combine.Input, rows)
+					var columns [2]*column.Column
+					for i, kind := range form.Args {
+						if kind == record.Any {
+							kind = anyAs
+						}
+						columns[i] = randomColumn(random, kind, rows)
+					}
+					in.X, in.Y = columns[0], columns[1]
+					for i := range inputs {
+						inputs[i].Time = random.Int64N(100)
+						in.Times = append(in.Times, inputs[i].Time)
+						in.Groups = append(in.Groups, random.Int32N(groups))
+						if in.X != nil {
+							inputs[i].X = in.X.Value(i)
+						}
+						if in.Y != nil {
+							inputs[i].Y = in.Y.Value(i)
+						}
+					}
+					byColumn.(column.Adder).AddColumns(&in)
+					byValue.Add(in.Groups, inputs)
+				}
+				context := combine.Context{Kind: form.Result, Param: 1}
+				for group := range groups {
+					if got, want := byColumn.Result(group, context), byValue.Result(group, context); got != want {
+						t.Errorf("%s%v of %s: got %v, want %v", name, form.Args, anyAs, got, want)
+					}
+				}
+			}
+		}
+	}
+}
