@@ -175,6 +175,7 @@ func (r *reader) receive(pull subscription.Pull) {
 func (r *reader) dropRedeliveries(messages []record.Message, now time.Time) []record.Message {
 	u := &r.unstored
 	fresh := messages[:0]
+	u.ids = memory.Grow(u.ids, len(messages)*idBytes)
 	ids := messageIDs(messages)
 	for i, isNew := range r.seen.add(ids, now) {
 		u.ids = append(u.ids, ids[i][:]...)

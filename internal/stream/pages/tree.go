@@ -2,8 +2,9 @@ package pages
 
 import (
 	"slices"
-	"sort"
 	"strconv"
+
+	"github.com/mullion/mullion/internal/column"
 )
 
 // Tree is a B-tree of three levels: a root lists branches, a branch lists leaves, and a leaf is
@@ -67,8 +68,15 @@ func (t *Tree) Add(r Record) {
 
 // find returns the index of the node that holds a position, or of the first node if it starts later.
 func find(nodes []*node, p Position) int {
-	after := sort.Search(len(nodes), func(i int) bool { return p.before(nodes[i].start) })
-	return max(after-1, 0)
+	found := 0
+	for size := len(nodes); size > 1; { // Positions are hashes, so a branch here would be mispredicted half the time.
+		half := size / 2
+		start := &nodes[found+half].start
+		isLater := column.Bit(start.Time > p.Time) | column.Bit(start.Time == p.Time)&column.Bit(start.Hash > p.Hash)
+		found += half * int(1-isLater)
+		size -= half
+	}
+	return found
 }
 
 func (t *Tree) newNode(start Position) *node {

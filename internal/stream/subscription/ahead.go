@@ -8,9 +8,9 @@ import (
 
 const (
 	// aheadBytes of messages may wait for the reader, so that pulling goes on while it stores a step.
-	aheadBytes = 24 << 20
+	aheadBytes = 40 << 20
 	// messageBytes is what a message takes in memory beside its data, and what an empty answer counts for.
-	messageBytes = 256
+	messageBytes = 160
 )
 
 func (p Pull) size() int {

@@ -1,14 +1,12 @@
 package subscription
 
 import (
-	"errors"
 	"strings"
 	"time"
 
 	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/mem"
-	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/transforms/record"
@@ -41,57 +39,59 @@ func (a *answer) Unmarshal(data mem.BufferSlice, _ any) error { return a.decode(
 
 func (a *answer) decode(response []byte) error {
 	var err error
-	count := 0
-	for f := (wireFields{rest: response, err: &err}); f.next(); {
-		count++
-	}
+	const usualBytes = 128 // Of a small message.
+	count := min(1+len(response)/usualBytes, pullMessages)
 	a.messages = make([]record.Message, 0, count)
 	a.ackIDs = make([]string, 0, count)
-	for f := (wireFields{rest: response, err: &err}); f.next(); {
+	f := wireFields{data: response, err: &err}
+	for f.next() {
 		if f.isBytes(receivedMessagesField) {
-			a.addReceived(f.inside())
+			a.addReceived(f.bytes(), f.err)
 		}
 	}
 	copyTogether(a.ackIDs) // They are kept long after the messages.
 	return err
 }
 
-func (a *answer) addReceived(f wireFields) {
+func (a *answer) addReceived(data []byte, err *error) {
+	f := wireFields{data: data, err: err}
 	var ackID string
 	var m record.Message
 	for f.next() {
 		if f.isBytes(ackIDField) {
-			ackID = column.View(f.bytes)
+			ackID = column.View(f.bytes())
 		} else if f.isBytes(messageField) {
-			decodeMessage(&m, f.inside())
+			decodeMessage(&m, f.bytes(), f.err)
 		}
 	}
 	a.messages = append(a.messages, m)
 	a.ackIDs = append(a.ackIDs, ackID)
 }
 
-func decodeMessage(m *record.Message, f wireFields) {
+func decodeMessage(m *record.Message, data []byte, err *error) {
+	f := wireFields{data: data, err: err}
 	for f.next() {
 		switch {
 		case f.isBytes(dataField):
-			m.Data = f.bytes[:len(f.bytes):len(f.bytes)]
+			m.Data = f.bytes()
 		case f.isBytes(messageIDField):
-			m.ID = column.View(f.bytes)
+			m.ID = column.View(f.bytes())
 		case f.isBytes(publishedField):
-			m.Published = decodeMillis(f.inside())
+			m.Published = decodeMillis(f.bytes(), f.err)
 		case f.isBytes(attributesField):
-			decodeAttribute(m, f.inside())
+			decodeAttribute(m, f.bytes(), f.err)
 		}
 	}
 }
 
-func decodeAttribute(m *record.Message, f wireFields) {
+func decodeAttribute(m *record.Message, data []byte, err *error) {
+	f := wireFields{data: data, err: err}
 	var key, value string
 	for f.next() {
 		if f.isBytes(keyField) {
-			key = column.View(f.bytes)
+			key = column.View(f.bytes())
 		} else if f.isBytes(valueField) {
-			value = column.View(f.bytes)
+			value = column.View(f.bytes())
 		}
 	}
 	if m.Attributes == nil {
@@ -100,7 +100,8 @@ func decodeAttribute(m *record.Message, f wireFields) {
 	m.Attributes[key] = value
 }
 
-func decodeMillis(f wireFields) int64 {
+func decodeMillis(data []byte, err *error) int64 {
+	f := wireFields{data: data, err: err}
 	var seconds, nanos int64
 	for f.next() {
 		if f.isVarint(secondsField) {
@@ -114,55 +115,12 @@ func decodeMillis(f wireFields) int64 {
 
 // copyTogether replaces some texts by copies, in one allocation.
 func copyTogether(texts []string) {
-	joined := strings.Clone(strings.Join(texts, ""))
+	if len(texts) == 1 { // Join would not copy it.
+		texts[0] = strings.Clone(texts[0])
+	}
+	joined := strings.Join(texts, "")
 	for i, text := range texts {
 		texts[i] = joined[:len(text)]
 		joined = joined[len(text):]
 	}
 }
-
-// wireFields goes through the fields of one Protobuf message. If that is malformed, it stops and sets *err.
-type wireFields struct {
-	rest []byte
-	err  *error
-
-	number protowire.Number
-	kind   protowire.Type
-	bytes  []byte
-	varint uint64
-}
-
-func (f *wireFields) next() bool {
-	if len(f.rest) == 0 {
-		return false
-	}
-	var tagLength, length int
-	f.number, f.kind, tagLength = protowire.ConsumeTag(f.rest)
-	value := f.rest[max(tagLength, 0):]
-	switch {
-	case tagLength < 0:
-		length = tagLength
-	case f.kind == protowire.BytesType:
-		f.bytes, length = protowire.ConsumeBytes(value)
-	case f.kind == protowire.VarintType:
-		f.varint, length = protowire.ConsumeVarint(value)
-	default:
-		length = protowire.ConsumeFieldValue(f.number, f.kind, value)
-	}
-	if length < 0 {
-		*f.err = errors.Join(errors.New("the answer to a pull is malformed"), protowire.ParseError(length))
-		return false
-	}
-	f.rest = value[length:]
-	return true
-}
-
-func (f *wireFields) isBytes(number protowire.Number) bool {
-	return f.number == number && f.kind == protowire.BytesType
-}
-
-func (f *wireFields) isVarint(number protowire.Number) bool {
-	return f.number == number && f.kind == protowire.VarintType
-}
-
-func (f *wireFields) inside() wireFields { return wireFields{rest: f.bytes, err: f.err} }
