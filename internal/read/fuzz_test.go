@@ -41,10 +41,14 @@ func FuzzJSON(f *testing.F) {
 	f.Fuzz(func(t *testing.T, first, second string) {
 		const list = "a,b,b.c,a:float,a:int,a:decimal,a:bool,a:timestamp,a:any"
 		all, _ := fields(list)
-		payloads := []string{first, second, first, second}
-		events := readBatch(read.NewReader(all, 0), messages(payloads...), len(all))
-		for i, e := range events {
-			checkJSON(t, []byte(payloads[i]), e)
+		payloads := slices.Repeat([]string{first, first, second}, 3)
+		reader := read.NewReader(all, 0)
+		var events []event
+		for range 2 { // The second batch begins with shapes that are known.
+			events = readBatch(reader, messages(payloads...), len(all))
+			for i, e := range events {
+				checkJSON(t, []byte(payloads[i]), e)
+			}
 		}
 		isLine := func(text string) bool {
 			return strings.TrimSpace(text) != "" && !strings.ContainsAny(text, "\n\r\ufeff")

@@ -19,7 +19,8 @@ const (
 
 // jsonScanner checks JSON, and notes where the wanted values are.
 type jsonScanner struct {
-	shapes shapes
+	shapes   shapes
+	lockstep lockstep
 	// data is padded. The event being scanned ends at end, where there is a control character.
 	data   []byte
 	end    int
@@ -30,15 +31,17 @@ func (r *Reader) scanJSON(events []column.Span) {
 	s := &r.json
 	s.shapes.prepare(r.paths, len(events))
 	s.data = r.data
-	tokens, stride := r.tokens, len(r.paths)
-	top := &s.shapes.top.start
+	s.lockstep.advance(r, events)
 	for event, span := range events {
-		own := tokens[event*stride:][:stride]
-		end, last, stop := followGuesses(r.data, int(span.Start), top, own)
+		c := s.lockstep.cursors[event]
+		end, last, stop := int(c.at), s.lockstep.run[c.steps], atClose
+		if !last.closes {
+			end, last, stop = followGuesses(r.data, end, last, r.tokensOf(event))
+		}
 		if stop == atClose && end == int(span.End) && !r.survey.wantsSample() {
 			continue
 		}
-		s.tokens = own
+		s.tokens = r.tokensOf(event)
 		s.end = int(span.End)
 		end = s.restOfEvent(end, last, stop)
 		switch {

@@ -30,7 +30,7 @@ const (
 )
 
 // followGuesses reads the members after last, for as long as they come in the order that they did before and
-// have simple values. It is the hottest loop of a job. All that it calls is inlined, so its state stays in registers.
+// have simple values. All that it calls is inlined, so its state stays in registers.
 func followGuesses(data []byte, i int, last *member, tokens []token) (int, *member, stop) {
 	for {
 		m := last.next
@@ -53,15 +53,8 @@ func followGuesses(data []byte, i int, last *member, tokens []token) (int, *memb
 		}
 		last = m
 		start := i
-		first := column.Byte(data, i)
-		if first == '"' {
-			end := start + 1
-			marks := specials(column.Word(data, end))
-			for marks == 0 {
-				end += 8
-				marks = specials(column.Word(data, end))
-			}
-			end += firstMarked(marks)
+		if column.Byte(data, i) == '"' {
+			end := skipPlain(data, start+1)
 			if column.Byte(data, end) != '"' {
 				return start, m, atValue
 			}
@@ -73,12 +66,12 @@ func followGuesses(data []byte, i int, last *member, tokens []token) (int, *memb
 		}
 		kind := numberToken
 		switch {
-		case first-'1' < 9 || first == '0' && column.Byte(data, i+1)-'0' > 9:
+		case beginsNumber(data, i):
 			i = skipDigits(data, i+1)
-			if column.Byte(data, i) == '.' && column.Byte(data, i+1)-'0' <= 9 {
+			if beginsFraction(data, i) {
 				i = skipDigits(data, i+2)
 			}
-			if column.Byte(data, i)|0x20 == 'e' {
+			if beginsExponent(data, i) {
 				return start, m, atValue
 			}
 		case uint32(column.Word(data, i)) == trueWord:

@@ -94,6 +94,17 @@ func cacheSlot(first, second uint64) uint64 {
 	return first & (marks ^ (marks - 1)) * 0x9e3779b97f4a7c15 >> 57
 }
 
+// find returns the member whose lead begins as data does at i, or nil.
+func (c *memberCache) find(data []byte, i int) *member {
+	slot := cacheSlot(column.Word(data, i), column.Word(data, i+8))
+	for _, m := range [...]*member{c[slot], c[slot^1]} {
+		if m.beginsAt(data, i) {
+			return m
+		}
+	}
+	return nil
+}
+
 func (c *memberCache) add(m *member) {
 	slot := cacheSlot(m.words[0], m.words[1])
 	if c[slot] != noMember && c[slot^1] == noMember {

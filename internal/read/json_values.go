@@ -31,6 +31,15 @@ func specials(word uint64) uint64 {
 	return ((word ^ repeated.twos + repeated.minusBangs) | (word ^ repeated.backslashes + repeated.minusOnes)) & repeated.highs
 }
 
+// skipPlain returns the position of the first byte from i on that is special, or not ASCII.
+func skipPlain(data []byte, i int) int {
+	for ; ; i += 8 {
+		if marks := specials(column.Word(data, i)); marks != 0 {
+			return i + bits.TrailingZeros64(marks)>>3
+		}
+	}
+}
+
 // scanString reads the string whose quote is at data[i]. It leaves UTF-8 to be checked by whoever wants the text.
 func scanString(data []byte, i int) (end int, kind tokenKind) {
 	kind = stringToken
@@ -114,25 +123,34 @@ func scanLiteral(data []byte, i int, literal string) int {
 	return i + len(literal)
 }
 
+// beginsNumber reports whether a number with no sign can begin at data[i]. A zero may not lead other digits.
+func beginsNumber(data []byte, i int) bool {
+	first := column.Byte(data, i)
+	return first-'1' < 9 || first == '0' && column.Byte(data, i+1)-'0' > 9
+}
+
+func beginsFraction(data []byte, i int) bool {
+	return column.Byte(data, i) == '.' && column.Byte(data, i+1)-'0' <= 9
+}
+
+func beginsExponent(data []byte, i int) bool { return column.Byte(data, i)|0x20 == 'e' }
+
+// scanNumber stops before a point that no digit follows, which nothing after a number accepts.
 func scanNumber(data []byte, i int) int {
 	if data[i] == '-' {
 		i++
 	}
-	end := skipDigits(data, i)
-	if end == i || data[i] == '0' && end > i+1 {
+	if !beginsNumber(data, i) {
 		return invalid
 	}
-	if data[end] == '.' {
-		i = end + 1
-		end = skipDigits(data, i)
-		if end == i {
-			return invalid
-		}
+	i = skipDigits(data, i+1)
+	if beginsFraction(data, i) {
+		i = skipDigits(data, i+2)
 	}
-	if data[end]|0x20 == 'e' {
-		return scanExponent(data, end+1)
+	if beginsExponent(data, i) {
+		return scanExponent(data, i+1)
 	}
-	return end
+	return i
 }
 
 func scanExponent(data []byte, i int) int {

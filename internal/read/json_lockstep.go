@@ -1,0 +1,133 @@
+package read
+
+import "github.com/mullion/mullion/internal/column"
+
+// Most events begin with the same flat run of strings and numbers. All of a batch's events go through
+// that run in lockstep, one member at a time, in loops that are half as long as that of followGuesses.
+// An event that differs stays where it was, and followGuesses takes it on from there.
+
+// cursor is how far an event has been read.
+type cursor struct {
+	at uint32
+	// steps is how many members of the run it has passed.
+	steps uint32
+}
+
+// lockstep is the progress of one batch.
+type lockstep struct {
+	cursors []cursor
+	// run holds the member that an event is after, for each number of steps.
+	run []*member
+}
+
+// step is one member's turn. tokens begins at that of the first event, and is nil if the member is not wanted.
+type step struct {
+	member
+	number uint32
+	tokens []token
+	stride int
+}
+
+// advance takes the events as far as most of them go together.
+func (l *lockstep) advance(r *Reader, events []column.Span) {
+	const fewest = 8
+	l.cursors = column.Resize(l.cursors, len(events))
+	for i, span := range events {
+		l.cursors[i] = cursor{at: span.Start}
+	}
+	last := &r.json.shapes.top.start
+	l.run = append(l.run[:0], last)
+	for stayed := 0; len(events) >= fewest && stayed < len(events)/2 && !last.closes; {
+		s := step{number: uint32(len(l.run) - 1), stride: len(r.paths)}
+		leader := l.firstAt(s.number)
+		m := last.others.find(r.data, leader)
+		if m == nil || m.length > shortLead {
+			return
+		}
+		s.member = *m
+		if !m.closes && m.path >= 0 {
+			s.tokens = r.tokens[m.path:]
+		}
+		switch first := r.data[leader+m.length]; {
+		case m.closes:
+			stayed = s.ends(l.cursors, r.data)
+		case first == '"':
+			stayed = s.texts(l.cursors, r.data)
+		case first-'0' <= 9:
+			stayed = s.numbers(l.cursors, r.data)
+		default:
+			return
+		}
+		last = m
+		l.run = append(l.run, m)
+	}
+}
+
+// firstAt returns the position of the first event that has taken so many steps. There must be one.
+func (l *lockstep) firstAt(steps uint32) int {
+	i := 0
+	for l.cursors[i].steps != steps {
+		i++
+	}
+	return int(l.cursors[i].at)
+}
+
+// These loops return how many events did not take the step.
+
+func (s *step) ends(cursors []cursor, data []byte) (stayed int) {
+	for i, c := range cursors {
+		if c.steps != s.number || !s.beginsAt(data, int(c.at)) {
+			stayed++
+			continue
+		}
+		cursors[i] = cursor{c.at + uint32(s.length), c.steps + 1}
+	}
+	return stayed
+}
+
+func (s *step) texts(cursors []cursor, data []byte) (stayed int) {
+	for i := range cursors {
+		c := &cursors[i]
+		open := int(c.at) + s.length
+		if c.steps != s.number || !s.beginsAt(data, int(c.at)) || column.Byte(data, open) != '"' {
+			stayed++
+			continue
+		}
+		end := skipPlain(data, open+1)
+		if column.Byte(data, end) != '"' {
+			stayed++
+			continue
+		}
+		c.at = uint32(end + 1)
+		c.steps++
+		if at := i * s.stride; uint(at) < uint(len(s.tokens)) {
+			s.tokens[at] = token{column.SpanOf(open+1, end), asciiToken}
+		}
+	}
+	return stayed
+}
+
+func (s *step) numbers(cursors []cursor, data []byte) (stayed int) {
+	for i := range cursors {
+		c := &cursors[i]
+		start := int(c.at) + s.length
+		if c.steps != s.number || !s.beginsAt(data, int(c.at)) || !beginsNumber(data, start) {
+			stayed++
+			continue
+		}
+		end := skipDigits(data, start+1)
+		if beginsFraction(data, end) {
+			end = skipDigits(data, end+2)
+		}
+		if beginsExponent(data, end) {
+			stayed++
+			continue
+		}
+		c.at = uint32(end)
+		c.steps++
+		if at := i * s.stride; uint(at) < uint(len(s.tokens)) {
+			s.tokens[at] = token{column.SpanOf(start, end), numberToken}
+		}
+	}
+	return stayed
+}
