@@ -29,11 +29,14 @@ chaos:
 	go test ./pipelines/cli -run 'TestChaos|TestLarge' -count=1 -timeout 30m -v -chaos.full
 
 FUZZTIME ?= 5m
+FUZZ = go test -tags checked -run '^$$' -fuzztime $(FUZZTIME) -fuzzminimizetime 100x
 fuzz:
-	go test ./internal/read -run '^$$' -fuzz FuzzJSON -fuzztime $(FUZZTIME) -fuzzminimizetime 100x
-	go test ./internal/read -run '^$$' -fuzz FuzzFile -fuzztime $(FUZZTIME) -fuzzminimizetime 100x
-	go test ./internal/engine/expr -run '^$$' -fuzz FuzzExpression -fuzztime $(FUZZTIME) -fuzzminimizetime 100x
-	go test ./pipelines/job -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) -fuzzminimizetime 100x
+	$(FUZZ) ./internal/read -fuzz FuzzJSON
+	$(FUZZ) ./internal/read -fuzz FuzzFile
+	$(FUZZ) ./internal/read -fuzz FuzzTimeColumn
+	$(FUZZ) ./internal/engine/expr -fuzz FuzzExpression
+	$(FUZZ) ./internal/stream/subscription -fuzz FuzzAnswer
+	$(FUZZ) ./pipelines/job -fuzz FuzzParse
 
 # BENCH picks the benchmark and its flags, as in make bench BENCH='stream'.
 bench: build

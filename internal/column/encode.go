@@ -81,15 +81,18 @@ func intKeys(keys []Key, kind record.Kind, ints []int64) {
 	}
 }
 
-// join appends a piece to each key. A shift by 64 or more gives zero, and so does one by a negative number made unsigned.
+// join appends a piece to each key.
 func join(keys, pieces []Key) {
 	const belowLength = 1<<lengthShift - 1
 	for i, piece := range pieces[:len(keys)] {
 		key := keys[i]
+		// The piece moves up as one number of 128 bits. Go's shifts give zero for counts of 64
+		// or more, so of the two ways for its low word to reach the high one, only one gives anything.
 		shift := 8 * key.length()
-		high := key.high | piece.high&belowLength<<shift | piece.low>>(64-shift) | piece.low<<(shift-64)
+		low := piece.low << shift
+		high := (piece.high&belowLength)<<shift | piece.low>>(64-shift) | piece.low<<(shift-64)
 		length := min(key.length()+piece.length(), longKey)
-		keys[i] = Key{key.low | piece.low<<shift, high&belowLength | length<<lengthShift}
+		keys[i] = Key{key.low | low, (key.high|high)&belowLength | length<<lengthShift}
 	}
 }
 

@@ -20,7 +20,7 @@ func (p *Plan) IDExpires(t int64) int64 {
 	return p.LastEnd(t+p.within) + p.Late
 }
 
-// OldestID returns the time of the earliest event whose id still matters, once the windows that end by forgotten are gone.
+// OldestID returns the time of the earliest id that matters once the windows that end by forgotten are gone.
 func (p *Plan) OldestID(forgotten int64) int64 {
 	switch {
 	case p.Schema.Sessions:

@@ -1,6 +1,6 @@
 // Package engine is the arithmetic of an aggregation, with no Beam in it.
 //
-// This package compiles an aggregation to a Plan, and defines the blocks in which partial results travel and are stored.
+// This package compiles an aggregation to a Plan, and defines the blocks that hold partial results.
 // Package fold turns events into blocks, and package finish turns blocks into rows.
 package engine
 
@@ -58,7 +58,7 @@ type Plan struct {
 	Arguments []Arguments
 	Calls     []Call
 
-	// Expressions over rows see the keys and then, in order, the terms. Measures holds each measure's place among those.
+	// Expressions over rows see the keys and then the terms. Measures holds each measure's place among those.
 	Terms    []Term
 	Measures []int
 	Having   *expr.Expr

@@ -81,7 +81,7 @@ func (p *Plan) SliceStart(slice int64) int64 {
 	return slice * p.sessionSlice()
 }
 
-// sessionSlice returns a length of time within which a key's events share a session. max_length may cut between any two.
+// sessionSlice returns a time within which a key's events share a session. max_length may cut between any two.
 func (p *Plan) sessionSlice() int64 {
 	if p.Layout.MaxLength != 0 {
 		return 1

@@ -75,13 +75,14 @@ func (c *Chunk) splitLines() {
 // splitRows is splitLines for CSV with quotes, which may hold newlines. It returns the length of the whole rows.
 func (c *Chunk) splitRows(atEOF bool) (length int) {
 	c.isSplit = true
+	cutter := rowCutter{dialect: c.dialect, data: c.data, atEOF: atEOF}
 	for length < len(c.data) {
-		rowLength := c.dialect.rowEnd(c.data[length:], atEOF)
-		if rowLength == unfinished {
+		end := cutter.rowEnd(length)
+		if end == unfinished {
 			return length
 		}
-		c.addEvent(length, length+rowLength)
-		length += rowLength + 1
+		c.addEvent(length, end)
+		length = end + 1
 	}
 	return len(c.data)
 }

@@ -187,6 +187,6 @@ func (c *Clock) parseOther(text string) (int64, error) {
 				quote(text), "%d/%m/%Y %H:%M")
 		}
 	}
-	return 0, fmt.Errorf("%s is not a time like 2026-01-31T12:00:00Z; set time.format to a strftime pattern that fits it",
-		quote(text))
+	return 0, fmt.Errorf("%s is not a time like 2026-01-31T12:00:00Z; "+
+		"set time.format to a strftime pattern that fits it", quote(text))
 }

@@ -61,7 +61,8 @@ const literals = 1<<asciiToken | 1<<stringToken | 1<<cellToken | 1<<numberToken 
 
 func (s kindSet) has(kind tokenKind) bool { return s>>(kind&31)&1 != 0 }
 
-// gather fills in the text of each token of some kinds, and an empty one for the others. It returns the kinds that it met.
+// gather fills in the text of each token of some kinds, and an empty one for the others.
+// It returns the kinds that it met.
 func (c *conversion) gather(texts []column.Span, kinds kindSet) (met kindSet) {
 	tokens, stride, path := c.tokens, len(c.paths), c.path
 	for i, event := range c.events[:len(texts)] {

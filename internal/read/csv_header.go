@@ -47,11 +47,11 @@ func findHeader(head []byte, wanted []string) (best *dialect, body int, err erro
 // firstRows returns the rows that could be the header, and where the line after each begins.
 func firstRows(head []byte, separator byte) (rows [][]byte, ends []int) {
 	const mostTitleLines = 50
-	d := dialect{separator: separator}
+	cutter := rowCutter{dialect: &dialect{separator: separator}, data: head, atEOF: true}
 	for start := 0; start < len(head) && len(rows) <= mostTitleLines; {
-		end := start + d.rowEnd(head[start:], true)
+		end := cutter.rowEnd(start)
 		row := bytes.TrimSuffix(head[start:end], []byte("\r"))
-		if d.isEvent(row) {
+		if cutter.isEvent(row) {
 			rows = append(rows, row)
 			ends = append(ends, min(end+1, len(head)))
 		}
@@ -98,7 +98,8 @@ func (d *dialect) findMark(body []byte) byte {
 	return 0
 }
 
-// markOf returns the decimal mark that a cell shows, or zero. Between semicolons, any comma in a number is a decimal one.
+// markOf returns the decimal mark that a cell shows, or zero.
+// Between semicolons, any comma in a number is a decimal one.
 func (d *dialect) markOf(cell string) byte {
 	if !strings.ContainsAny(cell, ".,") {
 		return 0

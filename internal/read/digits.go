@@ -52,37 +52,46 @@ func parseShortNumbers(numbers []shortNumber, texts []column.Span, data []byte, 
 	}
 }
 
-// parseWordNumbers reads the numbers with no sign that fit in a word, from which their mark can be
-// squeezed out, and the integers that fit in two.
+// parseWordNumbers reads the usual numbers: those with no sign that fit in a word, and integers that fit in two.
 func parseWordNumbers(numbers []shortNumber, texts []column.Span, data []byte, mark byte) (hasOthers bool) {
 	for i, text := range texts[:len(numbers)] {
 		word := column.Word(data, int(text.Start))
-		count := text.Len()
-		if uint(count-9) < 8 { // Counts of milliseconds are as long as this.
+		length := text.Len()
+		whole := firstMarked(nonDigits(word))
+		switch {
+		case length > 8 && length <= 16:
 			last := column.Word(data, int(text.End)-8)
-			numbers[i] = shortNumber{int64(digitsValue(word<<((128-8*count)&63))*1e8 + digitsValue(last)), noMark}
 			if nonDigits(word)|nonDigits(last) == 0 {
+				numbers[i] = shortNumber{leadingValue(word, length-8)*1e8 + leadingValue(last, 8), noMark}
+				continue
+			}
+		case length == 0 || length > 16:
+		case whole >= length:
+			numbers[i] = shortNumber{leadingValue(word, length), noMark}
+			continue
+		case length > 1 && column.Byte(data, int(text.Start)+whole) == mark:
+			digits := withoutByte(word, whole)
+			if firstMarked(nonDigits(digits)) >= length-1 {
+				numbers[i] = shortNumber{leadingValue(digits, length-1), length - 1 - whole}
 				continue
 			}
 		}
-		places := noMark
-		whole := firstMarked(nonDigits(word))
-		isNumber := uint(count-1) < 8
-		if whole < count {
-			isNumber = isNumber && count > 1 && byte(word>>(8*whole&63)) == mark
-			below := uint64(1)<<(8*whole&63) - 1
-			word = word&below | word>>8&^below
-			count--
-			places = count - whole
-			isNumber = isNumber && firstMarked(nonDigits(word)) >= count
-		}
-		if !isNumber {
-			places = otherSpelling
-			hasOthers = true
-		}
-		numbers[i] = shortNumber{int64(digitsValue(word << ((64 - 8*count) & 63))), places}
+		numbers[i].places = otherSpelling
+		hasOthers = true
 	}
 	return hasOthers
+}
+
+// leadingValue returns the number that the first 1 to 8 bytes of a word spell.
+// Here and below, masking a shift with 63 spares the compiler a check for larger ones.
+func leadingValue(word uint64, count int) int64 {
+	return int64(digitsValue(word << ((64 - 8*count) & 63)))
+}
+
+// withoutByte closes up a word over one of its bytes.
+func withoutByte(word uint64, number int) uint64 {
+	before := uint64(1)<<(8*number&63) - 1
+	return word&before | (word>>8)&^before
 }
 
 func parseShortNumber(data []byte, text column.Span, mark byte) shortNumber {

@@ -177,3 +177,12 @@ func TestStrayQuoteInALargeFileSpoilsOneRow(t *testing.T) {
 		t.Errorf("%d events, want %d; %v", events, rows+1, err)
 	}
 }
+
+// Each line here closes the cell of the line before and opens another, up to the end of the file.
+func TestChainedStrayQuotesSpoilARowEach(t *testing.T) {
+	const rows = 300_000 // Following each to the end would take minutes.
+	events, err := readFile("chained.csv", "t,k,v\n0,a,b\n"+strings.Repeat("1,a\",\"b\n", rows), "k")
+	if err != nil || len(events) != rows+1 || events[0].err != nil || events[rows].err == nil {
+		t.Errorf("%d events, want %d; %v", len(events), rows+1, err)
+	}
+}

@@ -41,7 +41,9 @@ type place struct {
 	start   member
 	members map[string]*member
 	// later finds the members that are not the first.
-	later        *memberCache
+	later *memberCache
+	// unremembered stands for any member that there is no room for. A nested object may overwrite
+	// it, which is harmless: once its value is reached, a scan uses it only for its guesses.
 	unremembered member
 }
 
@@ -86,9 +88,9 @@ func newMemberCache() *memberCache {
 
 // cacheSlot hashes the first two words of a lead, as far as its colon, its closing brace or a byte that is not ASCII.
 func cacheSlot(first, second uint64) uint64 {
-	marks := ((first ^ ones*':' - ones) | (first ^ ones*'}' - ones)) & highs
+	marks := (((first ^ ones*':') - ones) | ((first ^ ones*'}') - ones)) & highs
 	if marks == 0 {
-		marks = (second ^ ones*':' - ones) & highs
+		marks = ((second ^ ones*':') - ones) & highs
 		return (first*31 ^ second&(marks^(marks-1))) * 0x9e3779b97f4a7c15 >> 57
 	}
 	return first & (marks ^ (marks - 1)) * 0x9e3779b97f4a7c15 >> 57

@@ -28,7 +28,8 @@ var repeated = struct{ twos, minusBangs, backslashes, minusOnes, minusZeros, pas
 // specials marks the first quote, backslash or control character in a word, and the bytes before it that are not ASCII.
 // Flipping bit 1 puts the quote next to the control characters, so that one subtraction finds them all.
 func specials(word uint64) uint64 {
-	return ((word ^ repeated.twos + repeated.minusBangs) | (word ^ repeated.backslashes + repeated.minusOnes)) & repeated.highs
+	return (((word ^ repeated.twos) + repeated.minusBangs) |
+		((word ^ repeated.backslashes) + repeated.minusOnes)) & repeated.highs
 }
 
 // skipPlain returns the position of the first byte from i on that is special, or not ASCII.

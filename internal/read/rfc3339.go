@@ -23,7 +23,8 @@ type standardClock struct {
 
 func newStandardClock(zone *time.Location) standardClock {
 	epoch := []byte("1970-01-01T00:00")
-	return standardClock{zone: zone, minute: [2]uint64{column.Word(epoch, 0), column.Word(epoch, 8)}, shiftAt: math.MinInt64}
+	minute := [2]uint64{column.Word(epoch, 0), column.Word(epoch, 8)}
+	return standardClock{zone: zone, minute: minute, shiftAt: math.MinInt64}
 }
 
 // parse takes padded data.

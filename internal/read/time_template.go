@@ -3,7 +3,8 @@ package read
 import "github.com/mullion/mullion/internal/column"
 
 // timeTemplate reads the RFC 3339 times that differ from a known one only in their seconds and fraction.
-// It takes a time as four words: the minute in two, and then such as ":05.1234" and "56+01:00". The zero value fits none.
+// It takes a time as four words: the minute in two, and then such as ":05.1234" and "56+01:00".
+// The zero value fits none.
 type timeTemplate struct {
 	length uint32
 	minute [2]uint64
@@ -76,7 +77,10 @@ func (t *timeTemplate) readRun(times []int64, texts []column.Span, data []byte, 
 	for ; t.length != 0 && uint(place) < uint(len(times)); place++ {
 		text := texts[place]
 		i := int(text.Start)
-		if text.End-text.Start != t.length || column.Word(data, i+8) != t.minute[1] || column.Word(data, i) != t.minute[0] {
+		if text.End-text.Start != t.length {
+			break
+		}
+		if column.Word(data, i+8) != t.minute[1] || column.Word(data, i) != t.minute[0] {
 			break
 		}
 		third := column.Word(data, i+16) ^ t.pattern[0]

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -73,22 +74,36 @@ var registry = map[string][]Combiner{}
 // workers know it too. A name may be registered again for other argument
 // kinds; undeclared fields are read as its first form asks.
 func Register[A any, P Accumulator[A]](name string, signature Signature) {
-	register[A, P](name, signature, true)
+	register[A, P](name, signature, traits[A]{keepsText: true})
 }
 
-// builtin registers a combiner that copies any text it keeps, and so may borrow its input.
+// traits says how a vector drives its accumulators.
+type traits[A any] struct {
+	// keepsText says that Add may hold on to its input. The built-in combiners copy what they keep.
+	keepsText bool
+	// loop, if set, adds a whole column of the first argument's kind.
+	loop func(all []A, in *column.Arguments)
+}
+
 func builtin[A any, P Accumulator[A]](name string, result record.Kind, args ...record.Kind) {
-	register[A, P](name, Signature{Args: args, Result: result}, false)
+	builtinWithLoop[A, P](name, nil, result, args...)
 }
 
-func register[A any, P Accumulator[A]](name string, signature Signature, copyText bool) {
+func builtinWithLoop[A any, P Accumulator[A]](
+	name string, loop func([]A, *column.Arguments), result record.Kind, args ...record.Kind,
+) {
+	register[A, P](name, Signature{Args: args, Result: result}, traits[A]{loop: loop})
+}
+
+func register[A any, P Accumulator[A]](name string, signature Signature, t traits[A]) {
 	name = strings.ToLower(name)
 	taken := slices.ContainsFunc(registry[name], func(c Combiner) bool { return slices.Equal(c.Args, signature.Args) })
 	if taken || len(signature.Args) > 2 || len(signature.Args) == 0 && signature.Result == record.Null {
-		panic(fmt.Sprintf("combine.Register(%q): a combiner needs a new name or new argument kinds, at most two arguments, and a result kind", name))
+		panic(fmt.Sprintf("combine.Register(%q): a combiner needs a new name or new argument kinds, "+
+			"at most two arguments, and a result kind", name))
 	}
-	form := Combiner{signature, func() Vector { return newVector[A, P](signature.Args, copyText) }}
-	registry[name] = append(registry[name], form)
+	newVector := func() Vector { return &vector[A, P]{traits: t, args: signature.Args} }
+	registry[name] = append(registry[name], Combiner{signature, newVector})
 }
 
 // Names returns the names of all combiners, sorted.

@@ -8,13 +8,14 @@ import (
 )
 
 // A count says how often a value was seen. A set of values does without, and so takes a third less memory.
+// As arrays, the two let one piece of code serve both: a loop over the count runs once, or is compiled away.
 type (
 	withCount    = [1]int64
 	withoutCount = [0]int64
 )
 
-// counts holds different values: it is distinct without their counts, and top_k with them. A job has one for every window and key, most
-// of them tiny, and there a map would take several times as long as the rest of the job.
+// counts holds different values: it is distinct without their counts, and top_k with them.
+// A job has one for every window and key, most of them tiny, and there a map would take longer than the rest of it.
 type counts[N withCount | withoutCount] struct {
 	// slots is an open-addressed hash table, whose length is a power of two.
 	slots []counted[N]
@@ -45,8 +46,8 @@ func (c *counts[N]) Add(in *Input) {
 	c.add(key, store, 1)
 }
 
-// addColumns takes accumulators that have no stored values.
-func (*counts[N]) addColumns(all []counts[N], in *column.Arguments) {
+// addToSets takes accumulators that have no stored values.
+func addToSets[N withCount | withoutCount](all []counts[N], in *column.Arguments) {
 	in.Keys.Encode(len(in.Groups), in.X)
 	var buffer [atOnce]uint8
 	for start := 0; start < len(in.Groups); start += atOnce {
@@ -170,7 +171,7 @@ func readCounted(stored []byte, i int) (value []byte, n int64, next int) {
 
 func (c *counts[N]) Merge(other *counts[N]) {
 	c.load()
-	c.reserve(other.used) // Filling a smaller table in the order of a larger one would take quadratic time.
+	c.reserve(c.used + other.used) // The values come in the order of their hashes, and would pile up in a full table.
 	var store column.KeyStore
 	for i := 0; i < len(other.stored); {
 		value, n, next := readCounted(other.stored, i)

@@ -13,7 +13,7 @@ import (
 // decimalSum serves integers too, since a decimal grows where an int64 would wrap.
 type decimalSum struct {
 	n int64
-	// The sum is digits, with so many decimal places, plus rest. That takes only what the digits cannot, and may be nil.
+	// The sum is digits, with so many decimal places, plus rest. That is nil until the digits cannot hold it.
 	digits int64
 	places int
 	rest   *udecimal.Decimal
@@ -51,7 +51,7 @@ func (a *decimalSum) Add(in *Input) {
 	a.addDecimal(in.X.Decimal())
 }
 
-func (*decimalSum) addColumns(all []decimalSum, in *column.Arguments) {
+func addToDecimalSums(all []decimalSum, in *column.Arguments) {
 	prefetch(all, in)
 	for i, digits := range in.X.Ints {
 		a := &all[in.Groups[i]]
@@ -90,7 +90,7 @@ type decimalMean struct{ decimalSum }
 
 func (a *decimalMean) Merge(other *decimalMean) { a.decimalSum.Merge(&other.decimalSum) }
 
-func (*decimalMean) addColumns(all []decimalMean, in *column.Arguments) {
+func addToDecimalMeans(all []decimalMean, in *column.Arguments) {
 	prefetch(all, in)
 	for i, digits := range in.X.Ints {
 		a := &all[in.Groups[i]]

@@ -9,9 +9,10 @@ import (
 
 func init() {
 	for _, kind := range []record.Kind{record.String, record.Any} {
-		builtin[counts[withoutCount]]("distinct", record.Int, kind)
+		builtinWithLoop("distinct", addToSets[withoutCount], record.Int, kind)
 		builtin[approxDistinct]("approx_distinct", record.Int, kind)
-		register[counts[withCount]]("top_k", Signature{Args: []record.Kind{kind}, Result: record.JSON, Param: checkK}, false)
+		signature := Signature{Args: []record.Kind{kind}, Result: record.JSON, Param: checkK}
+		register("top_k", signature, traits[counts[withCount]]{loop: addToSets[withCount]})
 	}
 }
 

@@ -9,14 +9,14 @@ import (
 )
 
 func init() {
-	builtin[floatMin]("min", record.Float, record.Float)
-	builtin[floatMax]("max", record.Float, record.Float)
+	builtinWithLoop("min", addToFloatMins, record.Float, record.Float)
+	builtinWithLoop("max", addToFloatMaxes, record.Float, record.Float)
 	builtin[extreme[least]]("min", record.Null, record.Any)
 	builtin[extreme[greatest]]("max", record.Null, record.Any)
-	builtin[intExtreme[least]]("min", record.Int, record.Int)
-	builtin[intExtreme[greatest]]("max", record.Int, record.Int)
-	builtin[byTime[least]]("first", record.Null, record.Any)
-	builtin[byTime[greatest]]("last", record.Null, record.Any)
+	builtinWithLoop("min", addToIntExtremes[least], record.Int, record.Int)
+	builtinWithLoop("max", addToIntExtremes[greatest], record.Int, record.Int)
+	builtinWithLoop("first", addByTime[least], record.Null, record.Any)
+	builtinWithLoop("last", addByTime[greatest], record.Null, record.Any)
 	builtin[pick[least]]("min_by", record.Null, record.Any, record.Any)
 	builtin[pick[greatest]]("max_by", record.Null, record.Any, record.Any)
 	builtin[duration]("duration", record.Float)
@@ -60,7 +60,7 @@ func (a *floatMin) Add(in *Input)               { a.offer(in.X.Float()) }
 func (a *floatMin) Merge(other *floatMin)       { a.rank = max(a.rank, other.rank) }
 func (a *floatMin) Result(Context) record.Value { return a.times(1) }
 
-func (*floatMin) addColumns(all []floatMin, in *column.Arguments) {
+func addToFloatMins(all []floatMin, in *column.Arguments) {
 	xs := in.X.Floats[:len(in.Groups)]
 	for i, group := range in.Groups {
 		all[group].offer(xs[i])
@@ -73,7 +73,7 @@ func (a *floatMax) Add(in *Input)               { a.offer(-in.X.Float()) }
 func (a *floatMax) Merge(other *floatMax)       { a.rank = max(a.rank, other.rank) }
 func (a *floatMax) Result(Context) record.Value { return a.times(-1) }
 
-func (*floatMax) addColumns(all []floatMax, in *column.Arguments) {
+func addToFloatMaxes(all []floatMax, in *column.Arguments) {
 	xs := in.X.Floats[:len(in.Groups)]
 	for i, group := range in.Groups {
 		all[group].offer(-xs[i])
@@ -123,7 +123,7 @@ func (a *intExtreme[D]) offer(rank uint64) { *a = intExtreme[D]{max(a.rank, rank
 
 func (a *intExtreme[D]) Add(in *Input) { a.offer(uint64(in.X.Int()) ^ rankMask[D]()) }
 
-func (*intExtreme[D]) addColumns(all []intExtreme[D], in *column.Arguments) {
+func addToIntExtremes[D direction](all []intExtreme[D], in *column.Arguments) {
 	mask := rankMask[D]()
 	xs := in.X.Ints[:len(in.Groups)]
 	for i, group := range in.Groups {
@@ -181,7 +181,7 @@ type byTime[D direction] struct{ pick[D] }
 func (a *byTime[D]) Add(in *Input)          { a.offer(record.TimestampValue(in.Time), in.X) }
 func (a *byTime[D]) Merge(other *byTime[D]) { a.pick.Merge(&other.pick) }
 
-func (*byTime[D]) addColumns(all []byTime[D], in *column.Arguments) {
+func addByTime[D direction](all []byTime[D], in *column.Arguments) {
 	var d D
 	earlierWins := d.wins(-1)
 	prefetch(all, in)

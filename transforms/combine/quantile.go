@@ -12,7 +12,8 @@ import (
 )
 
 func init() {
-	register[quantile]("quantile", Signature{Args: []record.Kind{record.Float}, Result: record.Float, Param: checkQuantile}, false)
+	signature := Signature{Args: []record.Kind{record.Float}, Result: record.Float, Param: checkQuantile}
+	register("quantile", signature, traits[quantile]{})
 	builtin[median]("median", record.Float, record.Float)
 }
 

@@ -9,16 +9,16 @@ import (
 )
 
 func init() {
-	builtin[count]("count", record.Int)
-	builtin[count]("count", record.Int, record.Any)
-	builtin[countIf]("count_if", record.Int, record.Bool)
-	builtin[floatSum]("sum", record.Float, record.Float)
-	builtin[decimalSum]("sum", record.Int, record.Int)
-	builtin[decimalSum]("sum", record.Decimal, record.Decimal)
+	builtinWithLoop("count", addToCounts, record.Int)
+	builtinWithLoop("count", addToCounts, record.Int, record.Any)
+	builtinWithLoop("count_if", addToCountIfs, record.Int, record.Bool)
+	builtinWithLoop("sum", addToFloatSums, record.Float, record.Float)
+	builtinWithLoop("sum", addToDecimalSums, record.Int, record.Int)
+	builtinWithLoop("sum", addToDecimalSums, record.Decimal, record.Decimal)
 	for _, name := range []string{"mean", "avg"} {
-		builtin[floatMean](name, record.Float, record.Float)
-		builtin[decimalMean](name, record.Float, record.Int)
-		builtin[decimalMean](name, record.Decimal, record.Decimal)
+		builtinWithLoop(name, addToFloatMeans, record.Float, record.Float)
+		builtinWithLoop(name, addToDecimalMeans, record.Float, record.Int)
+		builtinWithLoop(name, addToDecimalMeans, record.Decimal, record.Decimal)
 	}
 	builtin[variance]("variance", record.Float, record.Float)
 	builtin[deviation]("stddev", record.Float, record.Float)
@@ -32,7 +32,7 @@ func (a *count) Merge(other *count)          { a.n += other.n }
 func (a *count) Result(Context) record.Value { return record.IntValue(a.n) }
 func (a *count) State(c *Codec)              { c.Int(&a.n) }
 
-func (*count) addColumns(all []count, in *column.Arguments) {
+func addToCounts(all []count, in *column.Arguments) {
 	for _, group := range in.Groups {
 		all[group].n++
 	}
@@ -48,7 +48,7 @@ func (a *countIf) Add(in *Input) {
 	}
 }
 
-func (*countIf) addColumns(all []countIf, in *column.Arguments) {
+func addToCountIfs(all []countIf, in *column.Arguments) {
 	flags := in.X.Ints[:len(in.Groups)]
 	for i, group := range in.Groups {
 		all[int64(group)*flags[i]].n += flags[i] // A zero goes to the first group, which is in the cache.
@@ -67,7 +67,7 @@ func (a *floatSum) add(x float64) {
 	a.total.add(x)
 }
 
-func (*floatSum) addColumns(all []floatSum, in *column.Arguments) {
+func addToFloatSums(all []floatSum, in *column.Arguments) {
 	prefetch(all, in)
 	for i, x := range in.X.Floats {
 		a := &all[in.Groups[i]]
@@ -99,7 +99,7 @@ type floatMean struct{ floatSum }
 
 func (a *floatMean) Merge(other *floatMean) { a.floatSum.Merge(&other.floatSum) }
 
-func (*floatMean) addColumns(all []floatMean, in *column.Arguments) {
+func addToFloatMeans(all []floatMean, in *column.Arguments) {
 	prefetch(all, in)
 	for i, x := range in.X.Floats {
 		a := &all[in.Groups[i]]

@@ -24,25 +24,12 @@ type Vector interface {
 	Decode(src []byte, i int) []byte
 }
 
-// columnLoop is met by the built-in accumulators that have a loop of their own for a column of their argument's kind.
-// The receiver is unused: it only lets a vector find the loop.
-type columnLoop[A any] interface {
-	addColumns(all []A, in *column.Arguments)
-}
-
 type vector[A any, P Accumulator[A]] struct {
-	all      []A
-	args     []record.Kind
-	copyText bool
-	loop     columnLoop[A]
-	codec    Codec
-	input    Input
-}
-
-func newVector[A any, P Accumulator[A]](args []record.Kind, copyText bool) Vector {
-	v := &vector[A, P]{args: args, copyText: copyText}
-	v.loop, _ = any(P(new(A))).(columnLoop[A])
-	return v
+	traits[A]
+	all   []A
+	args  []record.Kind
+	codec Codec
+	input Input
 }
 
 func (v *vector[A, P]) Resize(n int) {
@@ -65,7 +52,7 @@ func (v *vector[A, P]) Add(targets []int32, inputs []Input) {
 // AddColumns makes the vector a column.Adder.
 func (v *vector[A, P]) AddColumns(in *column.Arguments) {
 	if v.loop != nil && (in.X == nil || v.args[0] == record.Any || v.args[0] == in.X.Kind) {
-		v.loop.addColumns(v.all, in)
+		v.loop(v.all, in)
 		return
 	}
 	prefetch(v.all, in)
@@ -89,7 +76,7 @@ func prefetch[A any](all []A, in *column.Arguments) {
 }
 
 func (v *vector[A, P]) addInput(target int32) {
-	if v.copyText { // Text points into a read buffer, which will be reused.
+	if v.keepsText { // Text points into a read buffer, which will be reused.
 		v.input.X = v.input.X.Clone()
 		v.input.Y = v.input.Y.Clone()
 	}

@@ -110,7 +110,7 @@ func (env *Env) choose(picks []int64, yes, no *column.Column) *column.Column {
 	case areAligned:
 		out.Places = places
 		chooseItems(out.Ints, picks, yesDigits, noDigits)
-	case yes.Kind == no.Kind && yes.Kind == record.Float:
+	case yes.Kind == record.Float && no.Kind == record.Float:
 		chooseItems(out.Floats, picks, yes.Floats, no.Floats)
 	default:
 		sources := [2]*column.Column{no, yes}

@@ -60,11 +60,13 @@ func numeric(inexact func(float64) float64, exact func(udecimal.Decimal) udecima
 }
 
 func float(f func(float64) float64) function {
-	return function{record.Float, record.Float, func(v record.Value) record.Value { return record.FloatValue(f(v.Float())) }}
+	apply := func(v record.Value) record.Value { return record.FloatValue(f(v.Float())) }
+	return function{record.Float, record.Float, apply}
 }
 
 func text(f func(string) string) function {
-	return function{record.String, record.String, func(v record.Value) record.Value { return record.StringValue(f(v.Text())) }}
+	apply := func(v record.Value) record.Value { return record.StringValue(f(v.Text())) }
+	return function{record.String, record.String, apply}
 }
 
 func (s Scope) call(name string, args []Node, want record.Kind) (Expr, error) {

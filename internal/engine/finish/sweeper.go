@@ -40,7 +40,8 @@ func newSweeper(plan *engine.Plan, q Query, stream bool) *sweeper {
 	s.values = make([]record.Value, len(plan.Keys)+len(plan.Terms))
 	s.nulls = make([]bool, len(s.values))
 	for i := range s.values {
-		s.env.Columns = append(s.env.Columns, &column.Column{Kind: record.Any, Values: s.values[i : i+1], Nulls: s.nulls[i : i+1]})
+		one := &column.Column{Kind: record.Any, Values: s.values[i : i+1], Nulls: s.nulls[i : i+1]}
+		s.env.Columns = append(s.env.Columns, one)
 	}
 	if !plan.Schema.Sessions {
 		s.firstWindow = plan.WindowAfter(q.After)

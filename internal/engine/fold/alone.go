@@ -32,7 +32,9 @@ func (f *Folder) divert(place int, id string, a admission) {
 		part.RejectIfLate = []record.Reject{b.describe(place, "", "")}
 	}
 	t := b.times[place]
-	event := Single{ID: strings.Clone(id), Time: t, Expires: f.plan.IDExpires(t), Late: a.missed > 0, Parts: []Part{part}}
+	event := Single{
+		ID: strings.Clone(id), Time: t, Expires: f.plan.IDExpires(t), Late: a.missed > 0, Parts: []Part{part},
+	}
 	f.Divert(event, b.envelope(place).stamp)
 }
 

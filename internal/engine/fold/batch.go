@@ -21,7 +21,7 @@ type selection struct {
 	sliceRange sliceRange
 }
 
-// batch is the events being folded. An event is known by its number in source, and has a place among those that are left.
+// batch is the events being folded. An event has a number in source, and a place among those that are left.
 type batch struct {
 	source read.Events
 	// envelopes has one for each event of a queue. For a file it is empty, and origin is set.
@@ -83,6 +83,7 @@ func (b *batch) drop(place int) {
 }
 
 // dropUnless drops, as filtered, the events whose flag is zero. It returns how many they are.
+// The batch must be compact.
 func (b *batch) dropUnless(flags []int64) (dropped int64) {
 	for i, flag := range flags {
 		b.dropped[i] = flag == 0

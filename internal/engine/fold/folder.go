@@ -9,7 +9,8 @@ import (
 	"github.com/mullion/mullion/transforms/windows"
 )
 
-// Folder reads batches of events, accounts for each event, and adds those that count to its table. It is for one goroutine.
+// Folder reads batches of events, accounts for each event, and adds those that count to its table.
+// It is for one goroutine.
 type Folder struct {
 	// Expired is the end of the last window that takes no more events. An event in that or an earlier one is late.
 	// A queued event is judged by the value that this had when it was queued.
@@ -43,6 +44,7 @@ type Folder struct {
 	attributeClocks [2]read.Clock
 	alone           alone
 	sightings       []Sighting
+	sightingPlaces  []int32
 	// latest is the greatest time so far that Observe has been told of.
 	latest int64
 }
@@ -72,6 +74,7 @@ func (f *Folder) FoldChunk(chunk *read.Chunk, turn *parallel.Turn) {
 }
 
 // fold takes the batch through each step. A step drops the events that it has accounted for.
+// They keep their places until compact, which must come before anything works on the events that are left.
 func (f *Folder) fold(turn *parallel.Turn) {
 	b := &f.batch
 	if f.Observe != nil {

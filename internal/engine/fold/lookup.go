@@ -33,21 +33,25 @@ func groupHash(key column.Key, slice int64) uint32 {
 	return uint32((key.Hash() + uint64(slice)*0xd6e8feb86659fd93) >> 32)
 }
 
+// holdsHash reports whether a slot of the index agrees with a hash in the bits above the mask.
+func holdsHash(slot, hash, mask uint32) bool { return (slot^hash)&^mask == 0 }
+
 // guessGroups gives each event the group in one of the first two slots that it could be in, or else the first group.
 func (t *table) guessGroups() {
 	index := t.index
 	mask := uint32(len(index) - 1)
-	numbers := t.numbers[:len(t.hashes)]
+	t.slots = column.Resize(t.slots, len(t.hashes))
+	slots, numbers := t.slots[:len(t.hashes)], t.numbers[:len(t.hashes)]
 	for i, hash := range t.hashes {
-		numbers[i] = int32(index[hash&mask])
+		slots[i] = index[hash&mask]
 	}
 	for i, hash := range t.hashes {
-		slot := uint32(numbers[i])
+		slot := slots[i]
 		next := index[(hash+1)&mask]
-		if slot^hash > mask { // The slot is another hash's.
+		if !holdsHash(slot, hash, mask) {
 			slot = next
 		}
-		numbers[i] = max(int32(slot&mask)-1, 0)
+		numbers[i] = max(int32(slot&mask)-1, 0) // A wrong guess does no harm, since countGuessed checks each.
 	}
 	if t.arguments.Scattered {
 		memory.Prefetch(t.groups, numbers)
@@ -108,7 +112,7 @@ func (t *table) search(hash uint32, key column.Key, slice int64) int32 {
 	home := hash & mask
 	at := home
 	for ; t.index[at] != 0; at = (at + 1) & mask {
-		if t.index[at]^hash > mask {
+		if !holdsHash(t.index[at], hash, mask) {
 			continue
 		}
 		number := int32(t.index[at]&mask) - 1

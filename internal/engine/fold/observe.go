@@ -29,9 +29,8 @@ func (f *Folder) observe() {
 			f.latest = max(f.latest, seen.Time)
 		}
 		if place, isLeft := b.find(int32(event)); isLeft {
-			f.Observe(Event{
-				Time: b.times[place], Latest: f.latest, Values: copyValues(b.env.Columns, place), Key: copyValues(keys, place),
-			})
+			values := copyValues(b.env.Columns, place)
+			f.Observe(Event{Time: b.times[place], Latest: f.latest, Values: values, Key: copyValues(keys, place)})
 		}
 	}
 }
@@ -51,7 +50,8 @@ func (f *Folder) FoldEvents(events []Event) {
 	s.env.Columns = newColumns(len(f.plan.Fields))
 	for some := range slices.Chunk(events, batchSize) {
 		if grid := f.plan.Layout.Grid; grid != nil && grid.HasGaps() {
-			some = slices.DeleteFunc(slices.Clone(some), func(e Event) bool { return !inWindow(grid, grid.Slice(e.Time)) })
+			isOutside := func(e Event) bool { return !inWindow(grid, grid.Slice(e.Time)) }
+			some = slices.DeleteFunc(slices.Clone(some), isOutside)
 		}
 		s.times = column.Resize(s.times, len(some))
 		for field, values := range s.env.Columns {

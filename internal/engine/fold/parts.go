@@ -167,5 +167,6 @@ func (w *partWriter) beginPart(to address, room int) {
 	block := append(make([]byte, 0, 1+room), engine.BlockVersion)
 	w.current = to
 	w.number = len(w.parts)
-	w.parts = append(w.parts, Part{Shard: to.shard, Block: block, First: engine.Never, Last: -engine.Never, Due: engine.Never})
+	part := Part{Shard: to.shard, Block: block, First: engine.Never, Last: -engine.Never, Due: engine.Never}
+	w.parts = append(w.parts, part)
 }

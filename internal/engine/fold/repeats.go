@@ -44,14 +44,14 @@ func (f *Folder) dropRepeats(turn *parallel.Turn) {
 		return
 	}
 	f.sightings = f.sightings[:0]
-	places := b.kept[:0]
+	places := f.sightingPlaces[:0]
 	for place, t := range b.times {
 		if id := f.dedupeID(place); id != "" {
 			f.sightings = append(f.sightings, Sighting{xxh3.HashString128(id).Bytes(), t})
 			places = append(places, int32(place))
 		}
 	}
-	b.kept = places
+	f.sightingPlaces = places
 	noneIsLate := f.noneIsLate()
 	turn.Take(func() {
 		f.Repeats.Prefetch(f.sightings)

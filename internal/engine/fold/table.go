@@ -23,9 +23,9 @@ type table struct {
 	sliceRange sliceRange
 
 	// The rest is memory for one batch.
-	columns []*column.Column
-	keys    column.Keys
-	hashes  []uint32
+	columns       []*column.Column
+	keys          column.Keys
+	hashes, slots []uint32
 	// numbers holds each event's group.
 	numbers   []int32
 	arguments arguments

@@ -70,7 +70,8 @@ func columnNames(schema record.Schema) []string {
 
 var signedNumber = regexp.MustCompile(`^[-+]?[\d.]*$`)
 
-// appendCell writes NULL as nothing and the empty string as "". Text that a spreadsheet would run as a formula gets an apostrophe.
+// appendCell writes NULL as nothing and the empty string as "".
+// Text that a spreadsheet would run as a formula gets an apostrophe.
 func appendCell(dst []byte, v record.Value, separator byte) []byte {
 	if v.Kind() != record.String && v.Kind() != record.JSON {
 		return v.AppendText(dst)
@@ -79,7 +80,8 @@ func appendCell(dst []byte, v record.Value, separator byte) []byte {
 	if text != "" && strings.IndexByte("=+-@\t\r", text[0]) >= 0 && !signedNumber.MatchString(text) {
 		text = "'" + text
 	}
-	if text != "" && strings.IndexByte(text, separator) < 0 && !strings.ContainsAny(text, "\";\r\n") && text[0] != ' ' && text[len(text)-1] != ' ' {
+	hasEdgeSpace := text != "" && (text[0] == ' ' || text[len(text)-1] == ' ')
+	if text != "" && !hasEdgeSpace && strings.IndexByte(text, separator) < 0 && !strings.ContainsAny(text, "\";\r\n") {
 		return append(dst, text...)
 	}
 	return append(append(append(dst, '"'), strings.ReplaceAll(text, `"`, `""`)...), '"')

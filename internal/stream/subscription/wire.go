@@ -19,7 +19,8 @@ type wireFields struct {
 
 func (f *wireFields) next() bool {
 	rest := f.data[f.end:]
-	if len(rest) < 2 || rest[0]|rest[1] >= 0x80 || protowire.Type(rest[0]&7) != protowire.BytesType || int(rest[1]) > len(rest)-2 {
+	isShort := len(rest) >= 2 && rest[0]|rest[1] < 0x80 && int(rest[1]) <= len(rest)-2
+	if !isShort || protowire.Type(rest[0]&7) != protowire.BytesType {
 		return len(rest) > 0 && f.nextOfAnyKind(rest)
 	}
 	// Most fields are bytes, with a tag and a length of one byte each.
