@@ -113,17 +113,15 @@ func (s *jsonScanner) value(start int, at *place, depth int) int {
 	start = s.skipSpace(start)
 	var end int
 	var kind tokenKind
-	switch data[start] {
-	case '"':
+	switch first := data[start]; {
+	case first == '"':
 		return s.text(start, at)
-	case '{', '[':
+	case first == '{' || first == '[':
 		end, kind = s.nested(start, at, depth), nestedToken
-	case 't':
-		end, kind = scanLiteral(data, start, "true"), boolToken
-	case 'f':
-		end, kind = scanLiteral(data, start, "false"), boolToken
-	case 'n':
-		end, kind = scanLiteral(data, start, "null"), nullToken
+	case boolLength(data, start) > 0:
+		end, kind = start+boolLength(data, start), boolToken
+	case beginsNull(data, start):
+		end, kind = start+len("null"), nullToken
 	default:
 		end, kind = scanNumber(data, start), numberToken
 	}

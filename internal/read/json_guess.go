@@ -22,13 +22,6 @@ func (m *member) stop() stop {
 	return atValue
 }
 
-// The words that true, false and null begin with.
-const (
-	trueWord  = 't' | 'r'<<8 | 'u'<<16 | 'e'<<24
-	nullWord  = 'n' | 'u'<<8 | 'l'<<16 | 'l'<<24
-	falseWord = 'f' | 'a'<<8 | 'l'<<16 | 's'<<24 | 'e'<<32
-)
-
 // followGuesses reads the members after last, for as long as they come in the order that they did before and
 // have simple values. All that it calls is inlined, so its state stays in registers.
 func followGuesses(data []byte, i int, last *member, tokens []token) (int, *member, stop) {
@@ -74,13 +67,10 @@ func followGuesses(data []byte, i int, last *member, tokens []token) (int, *memb
 			if beginsExponent(data, i) {
 				return start, m, atValue
 			}
-		case uint32(column.Word(data, i)) == trueWord:
+		case boolLength(data, i) > 0:
 			kind = boolToken
-			i += len("true")
-		case column.Word(data, i)<<24>>24 == falseWord:
-			kind = boolToken
-			i += len("false")
-		case uint32(column.Word(data, i)) == nullWord:
+			i += boolLength(data, i)
+		case beginsNull(data, i):
 			kind = nullToken
 			i += len("null")
 		default:

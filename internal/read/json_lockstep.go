@@ -2,8 +2,8 @@ package read
 
 import "github.com/mullion/mullion/internal/column"
 
-// Most events begin with the same flat run of strings and numbers. All of a batch's events go through
-// that run in lockstep, one member at a time, in loops that are half as long as that of followGuesses.
+// Most events begin with the same flat run of strings, numbers and flags. All of a batch's events go
+// through that run in lockstep, one member at a time, in loops that are half as long as that of followGuesses.
 // An event that differs stays where it was, and followGuesses takes it on from there.
 
 // cursor is how far an event has been read.
@@ -55,6 +55,8 @@ func (l *lockstep) advance(r *Reader, events []column.Span) {
 			stayed = s.texts(l.cursors, r.data)
 		case first-'0' <= 9:
 			stayed = s.numbers(l.cursors, r.data)
+		case boolLength(r.data, leader+m.length) > 0:
+			stayed = s.bools(l.cursors, r.data)
 		default:
 			return
 		}
@@ -98,11 +100,8 @@ func (s *step) texts(cursors []cursor, data []byte) (stayed int) {
 			stayed++
 			continue
 		}
-		c.at = uint32(end + 1)
-		c.steps++
-		if at := i * s.stride; uint(at) < uint(len(s.tokens)) {
-			s.tokens[at] = token{column.SpanOf(open+1, end), asciiToken}
-		}
+		*c = cursor{uint32(end + 1), c.steps + 1}
+		s.note(i, token{column.SpanOf(open+1, end), asciiToken})
 	}
 	return stayed
 }
@@ -123,11 +122,30 @@ func (s *step) numbers(cursors []cursor, data []byte) (stayed int) {
 			stayed++
 			continue
 		}
-		c.at = uint32(end)
-		c.steps++
-		if at := i * s.stride; uint(at) < uint(len(s.tokens)) {
-			s.tokens[at] = token{column.SpanOf(start, end), numberToken}
-		}
+		*c = cursor{uint32(end), c.steps + 1}
+		s.note(i, token{column.SpanOf(start, end), numberToken})
 	}
 	return stayed
+}
+
+func (s *step) bools(cursors []cursor, data []byte) (stayed int) {
+	for i := range cursors {
+		c := &cursors[i]
+		start := int(c.at) + s.length
+		if c.steps != s.number || !s.beginsAt(data, int(c.at)) || boolLength(data, start) == 0 {
+			stayed++
+			continue
+		}
+		end := start + boolLength(data, start)
+		*c = cursor{uint32(end), c.steps + 1}
+		s.note(i, token{column.SpanOf(start, end), boolToken})
+	}
+	return stayed
+}
+
+// note stores an event's token, if the member is wanted.
+func (s *step) note(event int, t token) {
+	if at := event * s.stride; uint(at) < uint(len(s.tokens)) {
+		s.tokens[at] = t
+	}
 }

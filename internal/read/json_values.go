@@ -117,11 +117,15 @@ func appendUnescaped(dst, text []byte) []byte {
 	}
 }
 
-func scanLiteral(data []byte, i int, literal string) int {
-	if string(data[i:i+len(literal)]) != literal {
-		return invalid
-	}
-	return i + len(literal)
+// boolLength returns the length of the true or false at data[i], or zero. It takes no branch, since flags are random.
+func boolLength(data []byte, i int) int {
+	const trueWord, falseWord = 't' | 'r'<<8 | 'u'<<16 | 'e'<<24, 'f' | 'a'<<8 | 'l'<<16 | 's'<<24 | 'e'<<32
+	word := column.Word(data, i)
+	return int(4*column.Bit(uint32(word) == trueWord) + 5*column.Bit(word&(1<<40-1) == falseWord))
+}
+
+func beginsNull(data []byte, i int) bool {
+	return uint32(column.Word(data, i)) == 'n'|'u'<<8|'l'<<16|'l'<<24
 }
 
 // beginsNumber reports whether a number with no sign can begin at data[i]. A zero may not lead other digits.

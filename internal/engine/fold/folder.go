@@ -159,9 +159,10 @@ func inWindow(grid *windows.Grid, slice int64) bool {
 func (f *Folder) ShouldFlush() bool {
 	const sizable, huge, hugeKeys, manyRejects = 1 << 14, 1 << 21, 1 << 28, 1 << 14
 	t := f.table
-	hasMovedOn := t.sliceRange.count() >= 3*f.batch.sliceRange.count()
+	isIdle := len(f.batch.events) == 0
+	hasMovedOn := len(t.groups) >= sizable && !isIdle && t.groupsIn(f.batch.sliceRange) < len(t.groups)/4
 	isHuge := len(t.groups) >= huge || len(t.store) > hugeKeys
-	return hasMovedOn && len(t.groups) >= sizable || isHuge || len(f.ledger.Rejects) >= manyRejects
+	return hasMovedOn || isHuge || len(f.ledger.Rejects) >= manyRejects
 }
 
 // Groups returns how many partial results the table holds.

@@ -18,9 +18,8 @@ type table struct {
 	// index is an open-addressed hash table. The low bits of a hash pick a slot.
 	// That holds its other bits, and in place of those low ones a group's number plus one.
 	index []uint32
-	// earliest and sliceRange bound the times and slices of the events.
-	earliest   int64
-	sliceRange sliceRange
+	// earliest is the time of the first event.
+	earliest int64
 
 	// The rest is memory for one batch.
 	columns       []*column.Column
@@ -42,6 +41,9 @@ type run struct{ first, last int64 }
 // Up to sparseIndex slots, an index is kept so empty that few guesses are wrong.
 const smallestIndex, sparseIndex = 64, 1 << 18
 
+// groupsInCache is about how many groups stay in a core's cache while events stream through it.
+const groupsInCache = 1 << 13
+
 func newTable(plan *engine.Plan) *table {
 	t := &table{plan: plan, accumulators: plan.NewAccumulators(), index: make([]uint32, smallestIndex)}
 	t.empty()
@@ -57,8 +59,7 @@ func (t *table) add(s *selection) {
 	s.env.Begin(n)
 	t.columns = evalAll(t.columns, t.plan.Keys, &s.env)
 	t.keys.Encode(n, t.columns...)
-	t.sliceRange = t.sliceRange.with(s.sliceRange)
-	t.arguments.Scattered = t.isScattered(s)
+	t.arguments.Scattered = t.groupsIn(s.sliceRange) > groupsInCache
 	t.earliest = min(t.earliest, s.earliest)
 	t.findGroups(s)
 	if t.plan.Schema.Sessions {
@@ -88,10 +89,17 @@ func (t *table) extendRuns(times []int64) {
 	}
 }
 
-// isScattered guesses whether the groups of a batch's slices are too many for the cache.
-func (t *table) isScattered(s *selection) bool {
-	const manyGroups = 1 << 13
-	return int64(len(t.groups))*s.sliceRange.count() > manyGroups*t.sliceRange.count()
+// groupsIn estimates, from a sample, how many groups are in some slices.
+func (t *table) groupsIn(slices sliceRange) (groups int) {
+	const samples = 16
+	stride := len(t.groups) / samples
+	for i := 0; i < samples && stride > 0; i++ {
+		slice := t.groups[i*stride].slice
+		if slice >= slices.first && slice <= slices.last {
+			groups += stride
+		}
+	}
+	return groups
 }
 
 func evalAll(dst []*column.Column, exprs []expr.Expr, env *expr.Env) []*column.Column {
@@ -115,7 +123,6 @@ func (t *table) empty() {
 	t.runs = t.runs[:0]
 	t.store = t.store[:0]
 	t.earliest = engine.Never
-	t.sliceRange = noSlices
 	t.accumulators.Resize(0)
 	if cap(t.groups) > 4*len(t.index) {
 		t.groups = nil

@@ -99,19 +99,12 @@ func instant(millis int64) string { return time.UnixMilli(millis).UTC().Format(t
 // sliceRange is the slices from first to last.
 type sliceRange struct{ first, last int64 }
 
-var noSlices = sliceRange{first: math.MaxInt64 / 4, last: math.MinInt64 / 4}
-
-func (r sliceRange) with(other sliceRange) sliceRange {
-	return sliceRange{min(r.first, other.first), max(r.last, other.last)}
-}
-
-func (r sliceRange) count() int64 { return max(r.last-r.first+1, 0) }
+func (r sliceRange) count() int64 { return r.last - r.first + 1 }
 
 // findSlices gives each event the slice that its time is in.
 func (s *selection) findSlices(plan *engine.Plan) {
 	const few = 12
 	s.slices = column.Resize(s.slices, len(s.times))
-	s.sliceRange = noSlices
 	if len(s.times) == 0 {
 		return
 	}
