@@ -120,14 +120,16 @@ func (s *sweeper) handOver() sweptPartition {
 }
 
 // segmentsOf returns the partitions' segments by start, then by end, then by key.
-func segmentsOf(partitions []sweptPartition) []segment {
-	lists := make([][]segment, len(partitions))
-	for i, p := range partitions {
-		lists[i] = p.segments
+func segmentsOf(partitions []sweptPartition) []*segment {
+	var all []*segment
+	for _, p := range partitions {
+		all = slices.Grow(all, len(p.segments))
+		for i := range p.segments {
+			all = append(all, &p.segments[i])
+		}
 	}
-	all := slices.Concat(lists...)
 	var order windowOrder
-	sorted := make([]segment, len(all))
+	sorted := make([]*segment, len(all))
 	for i, item := range order.sort(len(all), func(i uint32) bounds { return all[i].bounds }) {
 		sorted[i] = all[item.From]
 	}

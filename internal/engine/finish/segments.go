@@ -90,9 +90,9 @@ func (b *rowBuffer) handOver() []segment {
 }
 
 // pack joins small segments into batches, and passes large ones on as they are.
-func pack(segments []segment) []record.Batch {
+func pack(segments []*segment) []record.Batch {
 	const worthABatch = 16 << 10
-	var runs [][]segment
+	var runs [][]*segment
 	for len(segments) > 0 {
 		n := 1
 		size := len(segments[0].rows)
@@ -111,7 +111,7 @@ func pack(segments []segment) []record.Batch {
 	return batches
 }
 
-func join(segments []segment) (batch record.Batch) {
+func join(segments []*segment) (batch record.Batch) {
 	size := 0
 	for _, s := range segments {
 		size += len(s.rows)

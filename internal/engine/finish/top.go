@@ -68,7 +68,9 @@ func (c *candidates) keepBest(n int) {
 }
 
 // Rows returns the top rows, sorted by window and key.
-func (r *Ranking) Rows() []record.Batch { return pack(r.segments()) }
+func (r *Ranking) Rows() []record.Batch {
+	return pack(segmentsOf([]sweptPartition{{segments: r.segments()}}))
+}
 
 func (r *Ranking) segments() (segments []segment) {
 	byWindow := func(a, b bounds) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.end, b.end)) }

@@ -27,6 +27,8 @@ type Repeats interface {
 	// IsRepeat reports whether an event with this id was counted at a time that is Near.
 	IsRepeat(Sighting) bool
 	Remember(Sighting)
+	// Clear drops every id.
+	Clear()
 }
 
 // dedupeID returns the id of the event at a place in the batch, or "" if it has none.
@@ -128,6 +130,11 @@ func (r *repeatsInMemory) Remember(s Sighting) {
 		r.grow()
 	}
 	r.insert(&s)
+}
+
+func (r *repeatsInMemory) Clear() {
+	clear(r.slots)
+	r.used = 0
 }
 
 func (r *repeatsInMemory) insert(s *Sighting) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/engine/radix"
 	"github.com/mullion/mullion/internal/memory"
 	"github.com/mullion/mullion/internal/stream/pages"
 )
@@ -145,7 +146,8 @@ func (d *IDs) Remember(s fold.Sighting) {
 // Flush stores the fresh ids, and drops those that no repeat could follow now that some windows are forgotten.
 func (d *IDs) Flush(forgotten int64) {
 	var data []byte
-	for _, s := range d.fresh {
+	for _, item := range d.freshByHash() {
+		s := &d.fresh[item.From]
 		span := d.span(s.Time)
 		data = append(data[:0], s.ID[:]...)
 		data = binary.AppendUvarint(data, uint64(s.Time-span))
@@ -159,8 +161,8 @@ func (d *IDs) Flush(forgotten int64) {
 	d.addedIDs += len(d.fresh)
 	d.fresh = d.fresh[:0]
 	if d.youngIDs > d.limits.ChunkRows {
-		d.old = d.young
-		d.young = fold.NewRepeats(d.plan)
+		d.young, d.old = d.old, d.young
+		d.young.Clear()
 		d.youngIDs = 0
 	}
 	if d.addedIDs > max(idsPerWord*len(d.filter), d.loadedIDs) { // Loading again then costs no more than the adding did.
@@ -169,6 +171,18 @@ func (d *IDs) Flush(forgotten int64) {
 		d.loadedIDs, d.addedIDs = 0, 0
 		d.lastSpans = pages.Always
 	}
+}
+
+// freshByHash orders the fresh ids as their pages are, so that each page is in the cache while it gets its own.
+func (d *IDs) freshByHash() []radix.Item {
+	const pageBits = 22
+	items := make([]radix.Item, 2*len(d.fresh))
+	order, spare := items[:len(d.fresh)], items[len(d.fresh):]
+	for i, s := range d.fresh {
+		order[i] = radix.Item{Word: uint64(hashOf(s.ID) >> (32 - pageBits)), From: uint32(i)}
+	}
+	radix.Sort(order, spare)
+	return order
 }
 
 // Clear drops every id.
