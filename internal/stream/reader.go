@@ -13,9 +13,9 @@ import (
 const (
 	// tick is how often the watermark is looked at.
 	tick = 40 * time.Millisecond
-	// So many messages or bytes make a step full, which stops the pulling until it is stored.
-	stepMessages, stepBytes = 1 << 18, 64 << 20
-	bulkMessages            = 1000
+	// So many bytes make a step full, which stops the pulling until it is stored.
+	stepBytes    = 64 << 20
+	bulkMessages = 1000
 	// A backlog counts as read after backlogIdle with no message of it. Pub/Sub is often slower to deliver the first.
 	backlogIdle, firstMessageWait = 3 * time.Second, 10 * time.Second
 )
@@ -67,7 +67,8 @@ type unstored struct {
 }
 
 func (r *reader) start(ctx context.Context) {
-	r.mostMessages, r.mostBytes = memory.Afford(stepMessages), memory.Afford(stepBytes)
+	r.mostMessages = memory.Afford(len(r.seen.young) / 2) // So the ids of all unstored messages are remembered.
+	r.mostBytes = memory.Afford(stepBytes)
 	r.started = r.clock.Now()
 	r.lastPoll, r.lastMessage = r.started, r.started
 	r.backlogOver = r.started.Add(firstMessageWait)

@@ -9,17 +9,16 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/memory"
 	"github.com/mullion/mullion/transforms/record"
 )
 
 const (
 	// An acked message is rarely delivered again, and then soon. So its id is kept for at
-	// least seenFor of running time beyond its lease, unless generationIDs others come first.
-	seenFor         = 5 * time.Minute
-	generationSlots = 1 << 19
-	generationIDs   = 300_000
-	restoreAtOnce   = 1000
-	idBytes         = len(fold.ID{})
+	// least seenFor of running time beyond its lease, unless a table's capacity of others come first.
+	seenFor       = 5 * time.Minute
+	restoreAtOnce = 1000
+	idBytes       = len(fold.ID{})
 )
 
 // messageIDs include the publish time, because ids start again in a new topic or emulator.
@@ -40,38 +39,49 @@ type seenIDs struct {
 	// unacked holds the ids of stored messages whose acks may not have arrived, with the Unix time at which
 	// each can be forgotten. Those can come again for as long as Pub/Sub keeps them.
 	unacked map[fold.ID]int64
-	// warmed keeps the compiler from dropping loads that only fill the cache.
-	warmed byte
 }
 
 func newSeenIDs(ackDeadline time.Duration, now time.Time) *seenIDs {
+	slots := 1 << 20
+	if memory.Afford(slots) < slots {
+		slots /= 2
+	}
 	return &seenIDs{
-		young: make([]fold.ID, generationSlots), old: make([]fold.ID, generationSlots),
+		young: memory.Make[fold.ID](slots), old: memory.Make[fold.ID](slots),
 		born: now, lifetime: seenFor + ackDeadline, unacked: map[fold.ID]int64{},
 	}
 }
 
-func home(id *fold.ID) uint32 { return binary.LittleEndian.Uint32(id[:]) % generationSlots }
+// capacity is how many ids a table takes: over 600,000, or half that under a low memory limit.
+func (s *seenIDs) capacity() int { return len(s.young) / 12 * 7 }
+
+// home returns the first slot for an id in a table, whose length is a power of two.
+func home(table []fold.ID, id *fold.ID) int {
+	return int(binary.LittleEndian.Uint32(id[:])) & (len(table) - 1)
+}
 
 // slot returns where id is in a table, or the empty place where it would go.
 func slot(table []fold.ID, id *fold.ID) *fold.ID {
-	at := home(id)
+	at := home(table, id)
 	for table[at] != *id && table[at] != (fold.ID{}) {
-		at = (at + 1) % generationSlots
+		at = (at + 1) & (len(table) - 1)
 	}
 	return &table[at]
 }
 
 // add remembers ids, and reports for each whether it is new.
 func (s *seenIDs) add(ids []fold.ID, now time.Time) (isNew []bool) {
-	if s.count+len(ids) > generationIDs || now.Sub(s.born) > s.lifetime {
+	if s.count+len(ids) > s.capacity() || now.Sub(s.born) > s.lifetime {
 		clear(s.old)
 		s.young, s.old = s.old, s.young
 		s.count, s.born = 0, now
 	}
+	var touched byte
 	for i := range ids { // These loads wait for memory side by side.
-		s.warmed += s.young[home(&ids[i])][0] + s.old[home(&ids[i])][0]
+		at := home(s.young, &ids[i])
+		touched += s.young[at][0] + s.old[at][0]
 	}
+	memory.Keep(touched)
 	isNew = make([]bool, len(ids))
 	for i := range ids {
 		place := slot(s.young, &ids[i])

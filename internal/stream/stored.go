@@ -80,7 +80,7 @@ func (s *Stream) long(name string) pages.Long { return pages.Long{Store: s.Store
 func (s *Stream) storeIDs(ids []byte) {
 	seen := &s.header.Seen
 	running := s.header.Retention.Running
-	if seen.IDs > generationIDs || running-seen.Born > s.reader.seen.lifetime.Milliseconds() {
+	if seen.IDs > s.reader.seen.capacity() || running-seen.Born > s.reader.seen.lifetime.Milliseconds() {
 		s.long(seenPage(seen.Generation - 1)).Delete()
 		*seen = seenPages{Generation: seen.Generation + 1, Born: running}
 	}

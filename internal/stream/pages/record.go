@@ -9,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/mullion/mullion/internal/engine/radix"
+	"github.com/mullion/mullion/internal/varint"
 )
 
 // Position orders records: by a time, such as a slice's number, and then by the hash of a key.
@@ -53,12 +54,12 @@ func (r Record) appendTo(page []byte) []byte {
 func recordsOf(page []byte) iter.Seq[Record] {
 	return func(yield func(Record) bool) {
 		for len(page) > 0 {
-			time, n := binary.Varint(page)
-			hash := binary.LittleEndian.Uint32(page[n:])
-			length, m := binary.Uvarint(page[n+4:])
-			data := page[n+4+m:]
+			time, afterTime := varint.Read(page, 0)
+			hash := binary.LittleEndian.Uint32(page[afterTime:])
+			length, start := varint.Read(page, afterTime+4)
+			data := page[start:]
 			page = data[length:]
-			if !yield(Record{Position{time, hash}, data[:length:length]}) {
+			if !yield(Record{Position{varint.Signed(time), hash}, data[:length:length]}) {
 				return
 			}
 		}

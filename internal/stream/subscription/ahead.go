@@ -8,7 +8,7 @@ import (
 
 const (
 	// aheadBytes of messages may wait for the reader, so that pulling goes on while it stores a step.
-	aheadBytes = 40 << 20
+	aheadBytes = 64 << 20
 	// messageBytes is what a message takes in memory beside its data, and what an empty answer counts for.
 	messageBytes = 160
 )
