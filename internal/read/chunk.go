@@ -11,8 +11,9 @@ import (
 type Chunk struct {
 	file string
 	// unit is what an origin counts, if not lines, and first is the number of the first.
-	unit  string
-	first int
+	unit        string
+	first       int
+	linesBefore func() int
 	// dialect is nil for JSON, which has an event a line.
 	dialect *dialect
 	// data has room for padding.
@@ -53,7 +54,12 @@ func (c *Chunk) Origin(event int) string {
 	return c.origin(c.first + c.lines)
 }
 
-func (c *Chunk) origin(number int) string { return fmt.Sprintf("%s:%s%d", c.file, c.unit, number) }
+func (c *Chunk) origin(number int) string {
+	if c.linesBefore != nil {
+		number += c.linesBefore()
+	}
+	return fmt.Sprintf("%s:%s%d", c.file, c.unit, number)
+}
 
 func (c *Chunk) splitLines() {
 	c.isSplit = true

@@ -18,6 +18,10 @@ const chunkBytes = 128 << 10
 type File struct {
 	name string
 	in   *bufio.Reader
+	// isRaw says that in has the file's own bytes, neither unpacked nor converted.
+	isRaw bool
+	// linesBefore is set for a piece of a file, whose lines are numbered from its own start.
+	linesBefore func() int
 	// dialect is set for CSV, and values for JSON that is not one event a line.
 	dialect *dialect
 	values  *valueStream
@@ -38,7 +42,10 @@ func (f *File) Columns() []string {
 
 // Next fills c with the next events, or returns io.EOF.
 func (f *File) Next(c *Chunk) error {
-	*c = Chunk{file: f.name, first: f.line, dialect: f.dialect, data: c.data[:0], events: c.events[:0]}
+	*c = Chunk{
+		file: f.name, first: f.line, linesBefore: f.linesBefore, dialect: f.dialect,
+		data: c.data[:0], events: c.events[:0],
+	}
 	var err error
 	if f.values != nil {
 		c.unit = "event "

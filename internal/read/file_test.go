@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -184,5 +185,35 @@ func TestChainedStrayQuotesSpoilARowEach(t *testing.T) {
 	events, err := readFile("chained.csv", "t,k,v\n0,a,b\n"+strings.Repeat("1,a\",\"b\n", rows), "k")
 	if err != nil || len(events) != rows+1 || events[0].err != nil || events[rows].err == nil {
 		t.Errorf("%d events, want %d; %v", len(events), rows+1, err)
+	}
+}
+
+func TestPiecesHaveEachEventOnceAndItsLineNumber(t *testing.T) {
+	content := "{\"k\":1}\r\n\n" + strings.Repeat("{\"k\":2}\n", 40) + `{"k":"` + strings.Repeat("x", 9000) + "\"}\n{\n{}"
+	list := func(files ...*read.File) (events []string) {
+		var chunk read.Chunk
+		for _, file := range files {
+			for file.Next(&chunk) == nil {
+				for i := range chunk.Len() {
+					events = append(events, chunk.Origin(i)+" "+string(chunk.Payload(i)))
+				}
+			}
+		}
+		return events
+	}
+	for _, n := range []int{1, 2, 7, 500} {
+		file, err := read.Open("f.jsonl", strings.NewReader(content), nil)
+		if err != nil || !file.CanSplit() {
+			t.Fatal("it cannot be split: ", err)
+		}
+		pieces, err := file.Split(strings.NewReader(content), int64(len(content)), n)
+		if got, want := list(pieces...), list(file); err != nil || len(want) != 44 || !slices.Equal(got, want) {
+			t.Errorf("%d pieces have %d events, want %d; %v", n, len(got), len(want), err)
+		}
+	}
+	for _, other := range []string{gzipped(twoLines), "\ufeff" + twoLines, twoRows, `[{"k":1}]`, "{}\r{}\r"} {
+		if file, err := read.Open("f", strings.NewReader(other), nil); err != nil || file.CanSplit() {
+			t.Errorf("%q must be read whole; %v", other, err)
+		}
 	}
 }

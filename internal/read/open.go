@@ -22,7 +22,8 @@ const headBytes = 64 << 10
 
 // Open works out the format of a file, which may be gzip or zstd. wanted helps to find a header.
 func Open(name string, raw io.Reader, wanted []string) (*File, error) {
-	in, err := asText(raw)
+	buffered := bufio.NewReaderSize(raw, headBytes)
+	in, err := asText(buffered)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -32,7 +33,7 @@ func Open(name string, raw io.Reader, wanted []string) (*File, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	f := &File{name: name, in: in, line: 1}
+	f := &File{name: name, in: in, isRaw: in == buffered, line: 1}
 	f.oldMac = !bytes.Contains(head, []byte("\n")) && bytes.Contains(head, []byte("\r"))
 	f.mendLineEnds(head)
 	switch formatOf(name, head) {
@@ -108,9 +109,9 @@ func formatOf(name string, head []byte) format {
 	return delimited
 }
 
-// asText unpacks a file, and turns UTF-16 into UTF-8.
-func asText(raw io.Reader) (*bufio.Reader, error) {
-	unpacked, err := unpack(bufio.NewReaderSize(raw, headBytes))
+// asText unpacks a file, and turns UTF-16 into UTF-8. Where there is nothing to do, it returns raw.
+func asText(raw *bufio.Reader) (*bufio.Reader, error) {
+	unpacked, err := unpack(raw)
 	if err != nil {
 		return nil, err
 	}

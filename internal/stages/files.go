@@ -88,8 +88,9 @@ func (r *fileRun) work(ctx context.Context) {
 		r.out.divert(event, 0)
 	}
 	var chunk read.Chunk
+	in := coreInput{run: r}
 	for {
-		turn, ok := r.next(ctx, &chunk)
+		turn, ok := in.next(ctx, &chunk)
 		if !ok {
 			r.flush(ctx, folder)
 			return
@@ -101,17 +102,54 @@ func (r *fileRun) work(ctx context.Context) {
 	}
 }
 
+// coreInput is one core's way to the files.
+type coreInput struct {
+	run *fileRun
+	// piece is what the core has to itself, if anything.
+	piece *files.Piece
+}
+
 // next fills a chunk, unless the input is over or has failed. turn is nil if the job does not dedupe.
-func (r *fileRun) next(ctx context.Context, chunk *read.Chunk) (turn *parallel.Turn, ok bool) {
+func (in *coreInput) next(ctx context.Context, chunk *read.Chunk) (turn *parallel.Turn, ok bool) {
+	for {
+		if in.piece != nil {
+			err := in.piece.Next(chunk)
+			if err == nil {
+				return nil, true
+			}
+			in.run.endPiece(err)
+		}
+		in.piece, turn, ok = in.run.take(ctx, chunk)
+		if in.piece == nil {
+			return turn, ok
+		}
+	}
+}
+
+// take fills a chunk, or returns a piece. With dedupe, chunks must come in the order of the files.
+func (r *fileRun) take(ctx context.Context, chunk *read.Chunk) (piece *files.Piece, turn *parallel.Turn, ok bool) {
 	parallel.Lock(&r.readLock)
 	defer r.readLock.Unlock()
-	if r.err == nil {
+	switch {
+	case r.err != nil:
+	case r.repeats == nil:
+		piece, r.err = r.reader.NextOrPiece(ctx, chunk)
+	default:
 		r.err = r.reader.Next(ctx, chunk)
+		if r.err == nil {
+			turn = r.turns.Join()
+		}
 	}
-	if r.err == nil && r.repeats != nil {
-		turn = r.turns.Join()
+	return piece, turn, r.err == nil
+}
+
+// endPiece records a piece's failure, which outweighs the end of the other input.
+func (r *fileRun) endPiece(err error) {
+	r.readLock.Lock()
+	defer r.readLock.Unlock()
+	if !errors.Is(err, io.EOF) && (r.err == nil || errors.Is(r.err, io.EOF)) {
+		r.err = err
 	}
-	return turn, r.err == nil
 }
 
 func (r *fileRun) flush(ctx context.Context, folder *fold.Folder) {

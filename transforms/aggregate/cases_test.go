@@ -3,6 +3,8 @@ package aggregate_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -150,5 +152,32 @@ func TestDedupeOnAllCoresKeepsTheFirstInTheFile(t *testing.T) {
 		if len(rows) != 1 || rows[0].Events != ids || rows[0].Values[0].Float() != ids {
 			t.Errorf("%s gave %+v", runner, rows)
 		}
+	}
+}
+
+func TestLargeFilesThatAreReadInPieces(t *testing.T) {
+	const events = 200_000
+	line := `{"t":1,"x":1,"padding":"` + strings.Repeat("p", 70) + "\"}\n"
+	folder := t.TempDir()
+	large := strings.Repeat(line, events-1) + "{\n" + line
+	writeFile(t, folder, "a.jsonl", []byte(large))
+	writeFile(t, folder, "b.jsonl", []byte(line))
+	writeFile(t, folder, "c.jsonl", []byte(large))
+	job := spec.Aggregation{
+		Time: spec.Time{Field: "t", Format: "unix_ms"}, Window: windows.Fixed(time.Hour), Measures: measures("sum(x)"),
+	}
+	schema, batches := collect(t, runners[0], func(s beam.Scope) (aggregate.Result, error) {
+		return aggregate.Files(s, job, filepath.Join(folder, "*.jsonl"))
+	})
+	var origins []string
+	for _, batch := range batches {
+		for _, reject := range batch.Rejects {
+			origins = append(origins, filepath.Base(reject.Origin))
+		}
+	}
+	slices.Sort(origins)
+	rows, _ := oracle.Log(schema, batches)
+	if len(rows) != 1 || rows[0].Events != 2*events+1 || fmt.Sprint(origins) != "[a.jsonl:200000 c.jsonl:200000]" {
+		t.Errorf("got %+v, and rejects at %v", rows, origins)
 	}
 }

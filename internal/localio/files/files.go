@@ -93,6 +93,8 @@ type Reader struct {
 	file    *read.File
 	raw     io.Reader
 	closers []io.Closer
+	// pieces are those of the last file that no core has taken yet.
+	pieces []*Piece
 }
 
 // Next fills c with the next events, or returns io.EOF after the last file.
