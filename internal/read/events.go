@@ -71,19 +71,32 @@ func (r *Reader) rowsIn(list *List, events []int32) []int32 {
 	}
 	r.rows = column.Resize(r.rows, len(events))
 	rows, items, first := r.rows[:len(events)], r.events.items, int32(r.top.rows)
-	for i, event := range events {
-		switch {
-		case event < first:
-			rows[i] = event
-		case list == nil:
-			rows[i] = items[event-first].scanned
-		case list == items[event-first].list:
-			rows[i] = items[event-first].row
-		default:
-			rows[i] = r.rowIn(list, event)
-		}
+	for i := findOwnRows(rows, events, items, first, list, 0); i < len(rows); {
+		rows[i] = r.rowIn(list, events[i])
+		i = findOwnRows(rows, events, items, first, list, i+1)
 	}
 	return rows
+}
+
+// findOwnRows fills in rows from a place on, for as long as the events are items that know theirs.
+// It returns the next place. first is the number of the first item.
+func findOwnRows(rows, events []int32, items []item, first int32, list *List, place int) int {
+	rows = rows[:len(events)]
+	for ; uint(place) < uint(len(events)); place++ {
+		number := int(events[place] - first)
+		if uint(number) >= uint(len(items)) {
+			break
+		}
+		it := &items[number]
+		if list == nil {
+			rows[place] = it.scanned
+		} else if list == it.list {
+			rows[place] = it.row
+		} else {
+			break
+		}
+	}
+	return place
 }
 
 // Scanned returns the event that Scan found, and that this one is or came from.

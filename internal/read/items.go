@@ -2,6 +2,7 @@ package read
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mullion/mullion/internal/column"
@@ -102,15 +103,23 @@ func (r *Reader) notAList(value token) error {
 // addRun adds an item, and those that follow it in its list.
 func (r *Reader) addRun(it item, count int, out *Items) {
 	it.scanned = r.Scanned(it.owner)
-	events, items := out.Events, r.events.items
-	for range count {
-		events = append(events, int32(r.top.rows+len(items)))
-		items = append(items, it)
-		it.row++
-		it.index++
+	first := int32(r.top.rows + len(r.events.items))
+	events := extend(&out.Events, count)
+	items := extend(&r.events.items, count)[:len(events)]
+	for i := range events {
+		events[i] = first + int32(i)
+		added := &items[i]
+		added.list = it.list
+		added.owner, added.scanned = it.owner, it.scanned
+		added.row, added.index = it.row+int32(i), it.index+int32(i)
 	}
-	out.Events = events
-	r.events.items = items
+}
+
+// extend lengthens a slice, and returns the new part for the caller to fill.
+func extend[T any](s *[]T, n int) []T {
+	start := len(*s)
+	*s = slices.Grow(*s, n)[:start+n]
+	return (*s)[start:]
 }
 
 func (r *Reader) addBrokenItem(list *List, owner int32, broken token, out *Items) {

@@ -8,7 +8,7 @@ import (
 )
 
 // BatchRows is the number of rows past which a batch is no faster to read.
-const BatchRows = 2048
+const BatchRows = 1024
 
 // Array holds a field's value in each row of a batch or, for a field within a list, in each item.
 type Array struct {

@@ -43,34 +43,35 @@ func zeros[T any](s []T, n int) []T {
 	return s
 }
 
-func (l levels) begins(repetition, definition uint8) bool {
-	return repetition <= l.repetition && definition >= l.present
+// begins returns 1 for an entry that begins a value, and otherwise 0. A branch on that would often be mispredicted.
+func (l levels) begins(repetition, definition uint8) int {
+	return int(column.Bit(repetition <= l.repetition) & column.Bit(definition >= l.present))
 }
 
+// findNulls writes a flag for every entry, which the next overwrites unless this one begins a value.
 func (c *columnReader) findNulls(a *columnar.Array, at levels) {
-	nulls := a.Nulls
+	repetitions := c.repetitions[:len(c.definitions)]
+	nulls := column.Resize(a.Nulls, len(c.definitions))
+	found := 0
 	for i, definition := range c.definitions {
-		if at.begins(c.repetitions[i], definition) {
-			nulls = append(nulls, definition < at.defined)
-		}
+		nulls[found] = definition < at.defined
+		found += at.begins(repetitions[i], definition)
 	}
-	a.Nulls = nulls
+	a.Nulls = nulls[:found]
 }
 
 func (c *columnReader) findOffsets(a *columnar.Array, at levels) {
 	ofItems := at.ofItems()
-	offsets := a.Offsets
-	items := int32(0)
+	repetitions := c.repetitions[:len(c.definitions)]
+	offsets := column.Resize(a.Offsets, len(c.definitions)+1)
+	found, items := 0, 0
 	for i, definition := range c.definitions {
-		if at.begins(c.repetitions[i], definition) {
-			offsets = append(offsets, items)
-		}
-		if ofItems.begins(c.repetitions[i], definition) {
-			items++
-		}
+		offsets[found] = int32(items)
+		found += at.begins(repetitions[i], definition)
+		items += ofItems.begins(repetitions[i], definition)
 	}
-	offsets = append(offsets, items)
-	a.Offsets = offsets
+	offsets[found] = int32(items)
+	a.Offsets = offsets[:found+1]
 }
 
 // spread gives each NULL a word among those of the values.

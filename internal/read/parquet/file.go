@@ -12,6 +12,7 @@ import (
 	"io"
 	"math"
 	"sort"
+	"sync"
 	"sync/atomic"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -51,6 +52,8 @@ type File struct {
 	used, all *columnar.Selection
 	// rejectFailure is what kept the row of a reject from being read whole.
 	rejectFailure atomic.Pointer[error]
+	// idleReaders holds those of the sources that have ended, since fresh memory for pages is slow to get.
+	idleReaders sync.Pool
 }
 
 // Open reads the footer of a file, whose content has size bytes. That must stay open while a batch is in use,
@@ -62,6 +65,7 @@ func Open(name string, content io.ReaderAt, size int64, q *read.Query) (*File, e
 	}
 	f.used = f.schema.Select(q)
 	f.all = f.schema.SelectAll()
+	f.idleReaders.New = func() any { return newRowReader(f, f.used) }
 	return f, nil
 }
 

@@ -25,11 +25,11 @@ func (s *source) Next(spare read.Batch) (read.Batch, error) {
 		return nil, err
 	}
 	if s.next == s.end {
-		s.reader = nil
+		s.releaseReader()
 		return nil, io.EOF
 	}
 	if s.reader == nil {
-		s.reader = newRowReader(s.file, s.file.used)
+		s.reader = s.file.idleReaders.Get().(*rowReader)
 	}
 	b, isOurs := spare.(*batch)
 	if !isOurs {
@@ -45,6 +45,13 @@ func (s *source) Next(spare read.Batch) (read.Batch, error) {
 	}
 	s.next += int64(b.Rows)
 	return b, nil
+}
+
+func (s *source) releaseReader() {
+	if s.reader != nil {
+		s.file.idleReaders.Put(s.reader)
+		s.reader = nil
+	}
 }
 
 // batch has the columns in use of some rows. It reads the others if it is asked for a payload.

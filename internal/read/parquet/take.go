@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/mullion/mullion/internal/read"
@@ -43,11 +44,9 @@ func (c *columnReader) skip(rows int64) error {
 // That is at least one.
 func (c *columnReader) rowsWithin(rows, size int) int {
 	p := &c.page
-	if c.repetition == 0 {
-		rows = min(rows, p.entries-c.entry)
-		if rows*p.longest <= size {
-			return rows
-		}
+	end, missing := c.endOfRows(rows)
+	if (end-c.entry)*(wordBytes+p.longest) <= size {
+		return max(rows-missing, 1)
 	}
 	found := 0
 	value := c.value
@@ -76,7 +75,8 @@ func (c *columnReader) take(rows int, b *columnar.Batch) error {
 		return damaged("the column begins in the middle of a list")
 	}
 	for {
-		if err := c.takeEntries(c.endOfRows(rows), b); err != nil {
+		end, _ := c.endOfRows(rows)
+		if err := c.takeEntries(end, b); err != nil {
 			return err
 		}
 		if c.entry < c.page.entries || c.unread <= 0 {
@@ -89,18 +89,23 @@ func (c *columnReader) take(rows int, b *columnar.Batch) error {
 	}
 }
 
-// endOfRows returns the entry that begins the row after some more, or the end of the page.
-func (c *columnReader) endOfRows(rows int) int {
-	for i, level := range c.page.repetitions[c.entry:] {
-		if level != 0 {
-			continue
+// endOfRows returns the entry that begins the row after some more, or the end of the page and how many it lacks.
+func (c *columnReader) endOfRows(rows int) (end, missing int) {
+	p := &c.page
+	end = c.entry
+	for rows > 0 && end < p.entries {
+		leap := min(rows, p.entries-end) // An entry begins at most one row.
+		if c.repetition == 0 {
+			rows -= leap
+		} else {
+			rows -= bytes.Count(p.repetitions[end:end+leap], []byte{0})
 		}
-		if rows == 0 {
-			return c.entry + i
-		}
-		rows--
+		end += leap
 	}
-	return c.page.entries
+	for c.repetition > 0 && end < p.entries && p.repetitions[end] != 0 {
+		end++
+	}
+	return end, rows
 }
 
 func (c *columnReader) takeEntries(end int, b *columnar.Batch) error {
