@@ -20,36 +20,40 @@ import (
 //
 // run is the id that BigQuery rows carry. A stream keeps it for as long as it keeps its state.
 func Build(s beam.Scope, j *job.Job, run string) error {
-	plan, err := compileForDataflow(j)
+	compiled, err := compileForDataflow(j)
 	if err != nil {
 		return err
 	}
-	out, err := aggregateOnDataflow(s, j, plan)
+	out, err := aggregateOnDataflow(s, j, compiled)
 	if err != nil {
 		return err
 	}
-	sinks{job: j, schema: plan.Schema, runID: run}.write(s, out, partialRowsOnDataflow(j))
+	newSinks(j, compiled, run).write(s, out, partialRowsOnDataflow)
 	return nil
 }
 
-func aggregateOnDataflow(s beam.Scope, j *job.Job, plan *engine.Plan) (stages.Output, error) {
+func aggregateOnDataflow(s beam.Scope, j *job.Job, compiled []*engine.Plan) (stages.Output, error) {
 	env := dataflowEnvironment(j)
 	if !env.Stream {
-		return stages.Files(s, plan, env, j.Inputs()), nil
+		return stages.Files(s, compiled, env, j.Inputs()), nil
 	}
-	messages, err := source.Dataflow(s, j.Input, j.Time.Attribute)
+	messages, err := source.Dataflow(s, j.Input, timeAttribute(j))
 	if err != nil {
 		return stages.Output{}, err
 	}
-	return stages.Events(s, plan, env, messages), nil
+	return stages.Events(s, compiled, env, messages), nil
 }
+
+// timeAttribute is the same for all of a job's aggregations.
+func timeAttribute(j *job.Job) string { return j.Each()[0].Time.Attribute }
 
 // StateKey changes when a running Dataflow job's state could not be carried over to j.
 func StateKey(j *job.Job) (string, error) {
-	plan, err := compileForDataflow(j)
+	compiled, err := compileForDataflow(j)
 	if err != nil {
 		return "", err
 	}
+	plan := compiled[0]
 	paged := stages.NeedsPagedState(plan, dataflowEnvironment(j))
 	shape := fmt.Sprintln(plan.Fingerprint(), paged, plan.Wait, plan.Late, plan.Dedupes(), j.Input, j.Time.Attribute)
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(shape))), nil
@@ -57,15 +61,21 @@ func StateKey(j *job.Job) (string, error) {
 
 func dataflowEnvironment(j *job.Job) stages.Environment {
 	stream := j.Source().IsPubSub()
-	return stages.Environment{Stream: stream, Distributed: true, ByPublishTime: stream && j.Time.Attribute == ""}
+	return stages.Environment{Stream: stream, Distributed: true, ByPublishTime: stream && timeAttribute(j) == ""}
 }
 
-// compile returns the plan for a job as it is now, since a program may change a job after loading it.
-func compile(j *job.Job) (*engine.Plan, error) { return plans.Compile(j.Aggregation, j.Setting()) }
+// compile returns the plans for a job as it is now, since a program may change a job after loading it.
+func compile(j *job.Job) ([]*engine.Plan, error) {
+	var definitions []engine.Definition
+	for _, one := range j.Each() {
+		definitions = append(definitions, engine.Definition{Aggregation: one.Aggregation, Setting: one.Setting()})
+	}
+	return plans.CompileTogether(definitions)
+}
 
 // compileForDataflow also refuses the places that Dataflow's workers cannot reach.
-func compileForDataflow(j *job.Job) (*engine.Plan, error) {
-	plan, err := compile(j)
+func compileForDataflow(j *job.Job) ([]*engine.Plan, error) {
+	compiled, err := compile(j)
 	if err != nil {
 		return nil, err
 	}
@@ -76,15 +86,21 @@ func compileForDataflow(j *job.Job) (*engine.Plan, error) {
 				input.Text)
 		}
 	}
-	for _, place := range j.Sinks() {
-		if isLocal(place) {
-			found.Add("output", "Dataflow's workers cannot write to %q; use bq://PROJECT.DATASET.NAME or a topic",
-				place.Text)
+	isAnyLocal := false
+	for i, one := range j.Each() {
+		var ofOutputs mistake.List
+		for _, place := range one.Sinks() {
+			if isLocal(place) {
+				isAnyLocal = true
+				ofOutputs.Add("output", "Dataflow's workers cannot write to %q; use bq://PROJECT.DATASET.NAME or a topic",
+					place.Text)
+			}
 		}
+		found.Check("", compiled[i].Named(ofOutputs.Err()))
 	}
-	if isLocal(j.Rejects()) && !isLocal(j.Sinks()[0]) {
+	if isLocal(j.Rejects()) && !isAnyLocal {
 		found.Add("rejected", "on Dataflow, rejected events need a BigQuery table or a topic; "+
 			"add rejected: bq://PROJECT.DATASET.NAME")
 	}
-	return plan, found.Err()
+	return compiled, found.Err()
 }

@@ -2,10 +2,12 @@ package pipelines
 
 import (
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/stream"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -20,8 +22,12 @@ type Monitor struct {
 
 // Status is a run's progress.
 type Status struct {
-	// Tally counts what has reached the sinks.
+	// Tally counts what has reached the sinks. It is the sum of those of Aggregations.
 	record.Tally
+	// Aggregations has an item for each, in the job's order. A job with no aggregations key has one, with no name.
+	Aggregations []AggregationStatus
+	// Rejected counts the rejects that were stored. An event that several aggregations reject is one.
+	Rejected int64
 	// Example is one of the rejects, if there are any.
 	Example record.Reject
 	// Bytes of TotalBytes of the input files have been read. The total is zero if it is not known.
@@ -39,11 +45,18 @@ type Status struct {
 	Unfinished bool
 }
 
+// AggregationStatus is the progress of one aggregation.
+type AggregationStatus struct {
+	Name string
+	record.Tally
+}
+
 // Status returns the progress so far.
 func (m *Monitor) Status() Status {
 	m.lock.Lock()
 	defer m.lock.Unlock()
 	status := m.status
+	status.Aggregations = slices.Clone(status.Aggregations)
 	if m.bytesRead != nil {
 		status.Bytes = m.bytesRead.Load()
 	}
@@ -60,8 +73,23 @@ func (m *Monitor) add(batch record.Batch) {
 	m.lock.Lock()
 	defer m.lock.Unlock()
 	m.status.Add(batch.Tally)
+	m.status.Rejected += int64(len(batch.Rejects))
+	for i := range m.status.Aggregations {
+		if aggregation := &m.status.Aggregations[i]; aggregation.Name == batch.Aggregation {
+			aggregation.Add(batch.Tally)
+		}
+	}
 	if m.status.Example.Cause == "" && len(batch.Rejects) > 0 {
 		m.status.Example = batch.Rejects[0]
+	}
+}
+
+func (m *Monitor) followPlans(compiled []*engine.Plan) {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	m.status.Aggregations = nil
+	for _, plan := range compiled {
+		m.status.Aggregations = append(m.status.Aggregations, AggregationStatus{Name: plan.Name()})
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -52,8 +53,9 @@ func DefaultState(jobFile, name string) string {
 var ErrNothingCounted = errors.New("no event was counted, because the events were malformed")
 
 // Run runs a job on a local runner, and accounts for every event that it read.
+// With several aggregations the tally is the sum of theirs, and a Monitor has each.
 func Run(ctx context.Context, j *job.Job, o Options) (record.Tally, error) {
-	plan, err := compile(j)
+	compiled, err := compile(j)
 	if err != nil {
 		return record.Tally{}, err
 	}
@@ -62,7 +64,7 @@ func Run(ctx context.Context, j *job.Job, o Options) (record.Tally, error) {
 	isStream := j.Source().IsPubSub()
 	go guardMemory(ctx, memoryLimit(), isStream, cancel)
 
-	r := newLocalRun(j, plan, o)
+	r := newLocalRun(j, compiled, o)
 	if isStream {
 		err = r.runStream(ctx)
 	} else {
@@ -78,7 +80,7 @@ func Run(ctx context.Context, j *job.Job, o Options) (record.Tally, error) {
 type localRun struct {
 	Options
 	job     *job.Job
-	plan    *engine.Plan
+	plans   []*engine.Plan
 	outputs output.Config
 
 	// delivering lets one batch at a time reach the local outputs, and guards closed.
@@ -86,23 +88,30 @@ type localRun struct {
 	closed     bool
 }
 
-func newLocalRun(j *job.Job, plan *engine.Plan, o Options) *localRun {
+func newLocalRun(j *job.Job, compiled []*engine.Plan, o Options) *localRun {
 	o.Monitor = cmp.Or(o.Monitor, &Monitor{})
-	outputs := output.Config{Schema: plan.Schema, Stdout: cmp.Or[io.Writer](o.Stdout, os.Stdout), Table: o.Table}
-	for _, place := range j.Sinks() {
-		if isLocal(place) {
-			outputs.Rows = append(outputs.Rows, place.Text)
-		}
+	o.Monitor.followPlans(compiled)
+	outputs := output.Config{Stdout: cmp.Or[io.Writer](o.Stdout, os.Stdout), Table: o.Table}
+	for i, one := range j.Each() {
+		outputs.Rows = append(outputs.Rows, localRows(one, compiled[i]))
 	}
 	if isLocal(j.Rejects()) {
 		outputs.Rejects = j.Rejected
 	}
-	return &localRun{Options: o, job: j, plan: plan, outputs: outputs}
+	return &localRun{Options: o, job: j, plans: compiled, outputs: outputs}
 }
 
-func (r *localRun) sinks(runID string) sinks {
-	return sinks{job: r.job, schema: r.plan.Schema, runID: runID}
+func localRows(one *job.Job, plan *engine.Plan) output.Rows {
+	rows := output.Rows{Aggregation: plan.Name(), Schema: plan.Schema, Early: plan.Early > 0}
+	for _, place := range one.Sinks() {
+		if isLocal(place) {
+			rows.Paths = append(rows.Paths, place.Text)
+		}
+	}
+	return rows
 }
+
+func (r *localRun) sinks(runID string) sinks { return newSinks(r.job, r.plans, runID) }
 
 // runFiles runs a job over files.
 func (r *localRun) runFiles(ctx context.Context) error {
@@ -124,10 +133,10 @@ func (r *localRun) runFiles(ctx context.Context) error {
 	defer handle.Release()
 
 	err = r.runGraph(ctx, sinks, writer.Write, func(s beam.Scope) stages.Output {
-		return stages.Files(s, r.plan, stages.Environment{Shared: handle}, names)
+		return stages.Files(s, r.plans, stages.Environment{Shared: handle}, names)
 	})
-	if err == nil && r.nothingCounted() {
-		err = errors.Join(ErrNothingCounted, r.plan.CheckFields(shared.Survey))
+	if plan := r.firstWithNothingCounted(); err == nil && plan != nil {
+		err = errors.Join(nothingCounted(plan), plan.Named(plan.CheckFields(shared.Survey)))
 	}
 	err = r.closeOutputs(writer, err)
 	if err != nil {
@@ -139,9 +148,21 @@ func (r *localRun) runFiles(ctx context.Context) error {
 	return sinks.replaceEarlierRows(ctx)
 }
 
-func (r *localRun) nothingCounted() bool {
-	tally := r.Monitor.Status().Tally
-	return tally.Counted == 0 && tally.Malformed > 0
+// firstWithNothingCounted returns the plan of an aggregation that had only malformed events, or nil.
+func (r *localRun) firstWithNothingCounted() *engine.Plan {
+	for i, aggregation := range r.Monitor.Status().Aggregations {
+		if aggregation.OnlyMalformed() {
+			return r.plans[i]
+		}
+	}
+	return nil
+}
+
+func nothingCounted(plan *engine.Plan) error {
+	if plan.Name() == "" {
+		return ErrNothingCounted
+	}
+	return fmt.Errorf("%s: %w", plan.Name(), ErrNothingCounted)
 }
 
 // runGraph runs source → sinks → deliver, which gets one batch at a time.
@@ -151,8 +172,8 @@ func (r *localRun) runGraph(
 	handle := local.Share(r.oneAtATime(deliver))
 	defer handle.Release()
 	p, s := beam.NewPipelineWithRoot()
-	for _, written := range sinks.write(s, source(s), partialRowsLocally(r.job)) {
-		stages.DeliverTo(s, handle, written)
+	for _, written := range sinks.write(s, source(s), partialRowsLocally) {
+		stages.DeliverTo(written.Scope, handle, written.Rows)
 	}
 	return execute(ctx, r.Runner, p)
 }

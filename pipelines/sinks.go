@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/stages"
 	"github.com/mullion/mullion/pipelines/job"
 	"github.com/mullion/mullion/transforms/record"
@@ -13,33 +14,45 @@ import (
 )
 
 // Tables returns the schema of a job's rows, and the BigQuery tables among its outputs.
+// For a job with several aggregations, ask it of each that Each returns.
 func Tables(j *job.Job, run string) (schema record.Schema, tables []sink.Table, err error) {
-	plan, err := compile(j)
+	compiled, err := compile(j)
 	if err != nil {
 		return record.Schema{}, nil, err
 	}
-	return plan.Schema, sinks{job: j, schema: plan.Schema, runID: run}.tables(), nil
+	first := newSinks(j, compiled, run)[0]
+	return first.plan.Schema, first.tables(), nil
 }
 
 // Prepare creates or checks a job's tables, and checks the topics that it writes to.
 func Prepare(ctx context.Context, j *job.Job, run string) error {
-	plan, err := compile(j)
+	compiled, err := compile(j)
 	if err != nil {
 		return err
 	}
-	return sinks{job: j, schema: plan.Schema, runID: run}.prepare(ctx)
+	return newSinks(j, compiled, run).prepare(ctx)
 }
 
 // sinks is the BigQuery tables and the topics of one run. Local outputs are written outside the graph.
-type sinks struct {
-	job    *job.Job
-	schema record.Schema
-	runID  string
+type sinks []aggregationSinks
+
+type aggregationSinks struct {
+	// job has only this aggregation.
+	job   *job.Job
+	plan  *engine.Plan
+	runID string
+}
+
+func newSinks(j *job.Job, compiled []*engine.Plan, runID string) (all sinks) {
+	for i, one := range j.Each() {
+		all = append(all, aggregationSinks{one, compiled[i], runID})
+	}
+	return all
 }
 
 func isLocal(place job.Place) bool { return place.Kind == job.File || place.Kind == job.Standard }
 
-func (k sinks) table(place job.Place) sink.Table {
+func (k aggregationSinks) table(place job.Place) sink.Table {
 	return sink.Table{
 		Project:  place.Project,
 		Dataset:  place.Dataset,
@@ -51,7 +64,7 @@ func (k sinks) table(place job.Place) sink.Table {
 }
 
 // tables returns those that take rows.
-func (k sinks) tables() []sink.Table {
+func (k aggregationSinks) tables() []sink.Table {
 	var tables []sink.Table
 	for _, place := range k.job.Sinks() {
 		if place.Kind == job.BigQuery {
@@ -61,14 +74,28 @@ func (k sinks) tables() []sink.Table {
 	return tables
 }
 
-func (k sinks) prepare(ctx context.Context) error {
+func (all sinks) prepare(ctx context.Context) error {
+	for _, k := range all {
+		if err := k.prepareOutputs(ctx); err != nil {
+			return k.named(err)
+		}
+	}
+	switch rejects := all[0].job.Rejects(); rejects.Kind {
+	case job.BigQuery:
+		return all[0].table(rejects).PrepareRejects(ctx)
+	case job.Topic:
+		return sink.CheckTopic(ctx, rejects.Text)
+	}
+	return nil
+}
+
+func (k aggregationSinks) prepareOutputs(ctx context.Context) error {
 	for _, table := range k.tables() {
-		if err := table.Prepare(ctx, k.schema); err != nil {
+		if err := table.Prepare(ctx, k.plan.Schema); err != nil {
 			return err
 		}
 	}
-	rejects := k.job.Rejects()
-	for _, place := range append(k.job.Sinks(), rejects) {
+	for _, place := range k.job.Sinks() {
 		if place.Kind != job.Topic {
 			continue
 		}
@@ -76,42 +103,58 @@ func (k sinks) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	if rejects.Kind == job.BigQuery {
-		return k.table(rejects).PrepareRejects(ctx)
-	}
 	return nil
+}
+
+func (k aggregationSinks) named(err error) error {
+	if k.plan.Name() == "" {
+		return err
+	}
+	return fmt.Errorf("the output of %s: %w", k.plan.Name(), err)
 }
 
 // replaceEarlierRows ends a backfill whose rows are all written.
-func (k sinks) replaceEarlierRows(ctx context.Context) error {
-	for _, table := range k.tables() {
-		if err := table.Replace(ctx, k.schema); err != nil {
-			return err
+func (all sinks) replaceEarlierRows(ctx context.Context) error {
+	for _, k := range all {
+		for _, table := range k.tables() {
+			if err := table.Replace(ctx, k.plan.Schema); err != nil {
+				return k.named(err)
+			}
 		}
 	}
 	return nil
 }
 
-// write chains the sinks, and returns the collections that come out of the last.
-func (k sinks) write(s beam.Scope, out stages.Output, partial sink.PartialRows) []beam.PCollection {
-	rows := out.Rows
-	for i, place := range k.job.Sinks() {
-		scope := s.Scope(fmt.Sprint("Output", i+1))
-		switch place.Kind {
-		case job.BigQuery:
-			rows = sink.BigQuery(scope, k.table(place), k.schema, rows)
-		case job.Topic:
-			rows = sink.Topic(scope, place.Text, k.schema, rows, partial)
-		}
+// write chains the sinks of each aggregation, and returns the collections that come out of the last ones.
+func (all sinks) write(
+	s beam.Scope, out stages.Output, partialRows func(*job.Job) sink.PartialRows,
+) (written []stages.Branch) {
+	for i, k := range all {
+		branch := out.Branches[i]
+		branch.Rows = k.writeRows(branch.Scope, branch.Rows, partialRows(k.job))
+		written = append(written, branch)
 	}
-	written := []beam.PCollection{k.writeRejects(s.Scope("RejectedRows"), rows)}
 	if out.Rejects.IsValid() {
-		written = append(written, k.writeRejects(s.Scope("RejectedEvents"), out.Rejects))
+		rejects := all[0].writeRejects(s.Scope("RejectedEvents"), out.Rejects)
+		written = append(written, stages.Branch{Scope: s, Rows: rejects})
 	}
 	return written
 }
 
-func (k sinks) writeRejects(s beam.Scope, batches beam.PCollection) beam.PCollection {
+func (k aggregationSinks) writeRows(s beam.Scope, rows beam.PCollection, partial sink.PartialRows) beam.PCollection {
+	for i, place := range k.job.Sinks() {
+		scope := s.Scope(fmt.Sprint("Output", i+1))
+		switch place.Kind {
+		case job.BigQuery:
+			rows = sink.BigQuery(scope, k.table(place), k.plan.Schema, rows)
+		case job.Topic:
+			rows = sink.Topic(scope, place.Text, k.plan.Schema, rows, partial)
+		}
+	}
+	return k.writeRejects(s.Scope("RejectedRows"), rows)
+}
+
+func (k aggregationSinks) writeRejects(s beam.Scope, batches beam.PCollection) beam.PCollection {
 	place := k.job.Rejects()
 	switch place.Kind {
 	case job.BigQuery:

@@ -38,7 +38,7 @@ func (r *localRun) runStream(ctx context.Context) (err error) {
 		}
 	}()
 	s, err := stream.Open(stream.Config{
-		Plan: r.plan, Source: client, Store: disk, Dir: dir, FetchSchema: registry.Fetcher(ctx),
+		Plan: r.plans[0], Source: client, Store: disk, Dir: dir, FetchSchema: registry.Fetcher(ctx),
 		Clock: stream.WallClock(), Limits: state.DefaultLimits,
 		End: stream.End{Idle: r.UntilIdle, Backlog: r.Runner == Direct && r.UntilIdle == 0}, Stop: r.Stop,
 	})
@@ -50,21 +50,21 @@ func (r *localRun) runStream(ctx context.Context) (err error) {
 		return err
 	}
 	owner := output.Owner{Run: s.Run(), State: dir}
-	writer, err := output.OpenStream(r.outputs, owner, s.Marks(), r.plan.Early > 0)
+	writer, err := output.OpenStream(r.outputs, owner, s.Marks())
 	if err != nil {
 		return err
 	}
 	err = r.writeStream(ctx, s, writer)
 	err = r.closeOutputs(writer, err)
-	if err == nil && r.nothingCounted() {
-		return ErrNothingCounted
+	if plan := r.firstWithNothingCounted(); err == nil && plan != nil {
+		return nothingCounted(plan)
 	}
 	return err
 }
 
 // announce says what a run will do about stragglers, and what about its subscription could harm it.
 func (r *localRun) announce(client *subscription.Client, resumed bool) {
-	slog.Info("this job corrects " + phrase.Late(r.job.Aggregation, r.plan.Setting))
+	slog.Info("this job corrects " + phrase.Late(r.job.Aggregation, r.plans[0].Setting))
 	if client.Created() && resumed {
 		slog.Warn("made the subscription " + client.Name() + " anew, since it had expired or been deleted; " +
 			"what was published while it was missing is lost, so backfill that time")
@@ -101,7 +101,7 @@ func (r *localRun) writeStream(ctx context.Context, s *stream.Stream, writer *ou
 		return err
 	}
 	err := r.runGraph(ctx, r.sinks(s.Run()), deliver, func(scope beam.Scope) stages.Output {
-		return stages.FromFeed(scope, feed, r.Runner == Direct)
+		return stages.FromFeed(scope, r.plans, feed, r.Runner == Direct)
 	})
 	cancel() // After a failure the source may still be waiting.
 	feeding.Lock()

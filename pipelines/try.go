@@ -38,10 +38,11 @@ type Outcome struct {
 // Try runs arrivals through the fold and the windows of a job's stream, with no services and no clock.
 // At the end the windows that hold an event close. With early, open windows are shown at each move of the watermark.
 func Try(ctx context.Context, j *job.Job, arrivals []Arrival) (Outcome, error) {
-	plan, err := compile(j)
+	compiled, err := compile(j)
 	if err != nil {
 		return Outcome{}, err
 	}
+	plan := compiled[0]
 	stream, err := newMemoryStream(plan)
 	if err != nil {
 		return Outcome{}, err

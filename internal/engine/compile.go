@@ -17,18 +17,6 @@ import (
 	"github.com/mullion/mullion/transforms/windows"
 )
 
-// Compile checks an aggregation. The error is a mistake.List of everything wrong with it.
-func Compile(a spec.Aggregation, setting Setting) (*Plan, error) {
-	c := compile(a, setting, false)
-	c.readFormat()
-	if len(c.found) > 0 {
-		return nil, c.found
-	}
-	c.prepareQueries()
-	c.shape = c.storedShape()
-	return c.Plan, nil
-}
-
 type compiler struct {
 	*Plan
 	found    mistake.List
@@ -53,10 +41,12 @@ type compiler struct {
 }
 
 // compile makes two passes. The first learns how fields are used, so that first(x) agrees with sum(x).
-func compile(a spec.Aggregation, setting Setting, assumesNumbers bool) (c *compiler) {
+// earlier holds the fields of the plans before it, with which it will share a query.
+func compile(d Definition, earlier []read.Field, assumesNumbers bool) (c *compiler) {
 	for range 2 {
 		c = &compiler{
-			Plan:           &Plan{Spec: a, Setting: setting},
+			Plan:           &Plan{Spec: d.Aggregation, Setting: d.Setting, firstField: len(earlier)},
+			queried:        slices.Clone(earlier),
 			columns:        map[string]expr.Expr{},
 			draft:          c,
 			narrowed:       map[string]record.Kind{},
@@ -85,6 +75,7 @@ func (c *compiler) readAggregation() {
 	c.declare()
 	c.readUnnest()
 	c.readTime()
+	c.readLookups()
 	if a.Where != "" {
 		c.Where = c.expression("where", a.Where, c.eventScope(), record.Bool)
 	}
@@ -97,6 +88,7 @@ func (c *compiler) readAggregation() {
 	}
 	c.readTop()
 	c.readFill()
+	c.readLookback()
 }
 
 func (c *compiler) duration(path string, d windows.Duration) int64 {
@@ -247,28 +239,6 @@ func (c *compiler) checkName(path, name string) {
 			"where NAME is a letter and then letters, digits or _", name)
 	case slices.ContainsFunc(c.Schema.Columns(), isTaken) || slices.ContainsFunc(record.WindowColumns(), isTaken):
 		c.found.Add(path, "there is already a column named %q; write NAME: EXPRESSION with another name", name)
-	}
-}
-
-func (c *compiler) readTop() {
-	top := c.Spec.Top
-	if top == (spec.Top{}) {
-		return
-	}
-	if top.N < 1 {
-		c.found.Add("top.n", "it must be 1 or more")
-	}
-	var names []string
-	for _, measure := range c.Schema.Measures {
-		names = append(names, measure.Name)
-	}
-	c.TopBy = len(c.Keys) + slices.Index(names, top.By)
-	if !slices.Contains(names, top.By) {
-		c.found.Add("top.by", "%q is not a measure; %s", top.By, mistake.Suggest(top.By, names))
-	}
-	if c.Schema.Sessions {
-		c.found.Add("top", "each key has its own sessions, so there is no window to rank groups in; "+
-			"use a fixed or sliding window")
 	}
 }
 

@@ -22,10 +22,10 @@ func (p *Plan) FingerprintWith(late int64) string {
 	if p.Layout.Grid != nil {
 		grid = p.Layout.Grid.String()
 	}
-	text := fmt.Sprintf("%d %s %d %d %s %d {%s %s %t} {%d %s} %d %s\n",
+	text := fmt.Sprintf("%d %s %d %d %s %d {%s %s %t} %s %d %s\n",
 		BlockVersion, p.Layout.Type, p.Layout.Gap, p.Layout.MaxLength, grid, late,
 		columnsText(p.Schema.Keys), columnsText(p.shape.measures), p.Schema.Sessions,
-		a.Top.N, a.Top.By, p.FillLimit, a.Fill)
+		p.topText(), p.FillLimit, a.Fill)
 	for _, column := range slices.Concat(a.GroupBy, a.Measures, []spec.Column{{Expr: a.Having}}) {
 		text += strings.Join(strings.Fields(column.Expr), "") + "\n"
 	}
@@ -53,7 +53,7 @@ type shape struct {
 // Stored fingerprints say that, and the accumulators are the same either way.
 func (c *compiler) storedShape() shape {
 	if c.Setting.Typed {
-		numeric := compile(c.Spec, c.Setting, true)
+		numeric := compile(c.Definition(), nil, true)
 		isSameForm := func(a, b Call) bool { return slices.Equal(a.Args, b.Args) }
 		if len(numeric.found) == 0 && slices.EqualFunc(numeric.Calls, c.Calls, isSameForm) {
 			c = numeric

@@ -82,9 +82,8 @@ func (c *compiler) readTimeParts() {
 	c.event.slots = append(c.event.slots, slot{source: c.query(joined, expr.AsIs)})
 }
 
-// prepareQueries comes last, when every field is known.
-func (c *compiler) prepareQueries() {
-	a := c.Spec
+// listSources comes last, when every field is known.
+func (c *compiler) listSources() {
 	c.Sources = c.event.sources()
 	for _, s := range c.event.slots {
 		field := read.Field{Path: s.name, Kind: s.kind}
@@ -93,18 +92,19 @@ func (c *compiler) prepareQueries() {
 		}
 		c.Fields = append(c.Fields, field)
 	}
-	lists := slices.Clone(c.Unnest)
-	for _, searched := range c.searched {
+}
+
+// lists returns those that are read item by item.
+func (p *Plan) lists() []*read.List {
+	lists := slices.Clone(p.Unnest)
+	for _, searched := range p.searched {
 		lists = append(lists, searched.List)
 	}
-	c.Query = read.NewQuery(read.Request{
-		Fields: c.queried, Lists: lists,
-		DecimalMark: c.decimalMark, Nulls: a.Nulls, Clock: c.clock, Columns: a.Columns,
-	})
-	if a.Payload != "" {
-		c.Envelopes = read.NewEnvelopes(a.Payload, c.Attributes(), a.Columns)
-	}
+	return lists
 }
+
+// ownFields returns the fields of the query that this plan reads, in the order of users.
+func (p *Plan) ownFields() []read.Field { return p.Query.Fields[p.firstField:][:len(p.users)] }
 
 // Attributes returns the names of the attributes of a message that the plan reads.
 func (p *Plan) Attributes() (names []string) {
@@ -150,7 +150,7 @@ func (p *Plan) CheckFields(s read.Survey) error {
 	for _, list := range p.searched {
 		check(list.user, list.Path)
 	}
-	for i, field := range p.Query.Fields {
+	for i, field := range p.ownFields() {
 		check(p.users[i], field.Path)
 		for _, part := range field.Parts {
 			check(p.users[i], part.Path)
@@ -162,7 +162,7 @@ func (p *Plan) CheckFields(s read.Survey) error {
 // Blame returns the setting that reads the field that a reject's reason names, or "input" if it names none.
 func (p *Plan) Blame(reason string) string {
 	names := func(path string) bool { return strings.HasPrefix(reason, fmt.Sprintf("field %q:", path)) }
-	for i, field := range p.Query.Fields {
+	for i, field := range p.ownFields() {
 		if names(field.Path) {
 			return p.users[i]
 		}

@@ -16,6 +16,8 @@ import (
 
 // Setting is what an aggregation's surroundings ask of it.
 type Setting struct {
+	// Name tells the aggregation from the others of its job. It is empty in a job with no aggregations key.
+	Name string
 	// Typed says that an output has columns of one type each, so a field that is text elsewhere is text in first(x).
 	Typed bool
 	// Replaceable says that every output shows a revised row in place of the old one, so corrections are the default.
@@ -51,11 +53,13 @@ type Plan struct {
 	WhereReadsTime bool
 	// Unnest holds the lists whose items are the events, in order.
 	Unnest []*read.List
-	// Query asks for the fields and the lists. Envelopes is nil unless the job has a payload.
+	// Query asks for the fields and the lists, and is shared by the plans that were compiled together.
+	// Envelopes is nil unless the job has a payload.
 	Query     *read.Query
 	Envelopes *read.Envelopes
 	// Format is nil unless the job has one.
 	Format schemas.Schema
+	Joins
 	// Where and DedupeID may be nil.
 	Where, DedupeID *expr.Expr
 	Keys            []expr.Expr
@@ -67,16 +71,17 @@ type Plan struct {
 	Terms    []Term
 	Measures []int
 	Having   *expr.Expr
-	// TopBy is the place in a row's values of the measure that top ranks by.
-	TopBy int
+	Ranking
+	Lookback
 	// FillLimit is zero if the job does not fill.
 	FillLimit int64
 
-	// users holds the setting that first used each field of Query.
-	users    []string
-	searched []searchedList
-	within   int64
-	shape    shape
+	// Its own fields of Query begin at firstField. users holds the setting that first used each.
+	firstField int
+	users      []string
+	searched   []searchedList
+	within     int64
+	shape      shape
 }
 
 // searchedList is the list of a Search, with the setting that has that.
@@ -108,6 +113,9 @@ type Term struct {
 	// Zero is its value in a window that fill: zero makes up.
 	Zero record.Value
 }
+
+// Name is that of the aggregation, or is empty.
+func (p *Plan) Name() string { return p.Setting.Name }
 
 // Dedupes reports whether the job has a dedupe setting.
 func (p *Plan) Dedupes() bool { return p.Spec.Dedupe != spec.Dedupe{} }

@@ -71,7 +71,8 @@ func TestWrongClockLeavesTheWatermarkAlone(t *testing.T) {
 		folder.QueueMessage(&record.Message{Data: oracle.Event{Time: at}.JSON(), Published: now + 2000}, 0)
 	}
 	latest := int64(0)
-	for _, seen := range folder.FoldQueue() {
+	folder.FoldQueue()
+	for _, seen := range folder.Seen() {
 		latest = max(latest, seen.Time)
 	}
 	if _, rest := folder.Flush(); latest != now+2000 || rest.Tally != (record.Tally{Counted: 3, Malformed: 1}) || !strings.Contains(rest.Rejects[0].Reason, "clock") {

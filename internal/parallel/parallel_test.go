@@ -11,7 +11,7 @@ func TestTurnsComeInOrderAlthoughSomeAreLeft(t *testing.T) {
 	var queue parallel.Queue
 	turns := make([]*parallel.Turn, 5000)
 	for i := range turns {
-		turns[i] = queue.Join()
+		turns[i] = queue.Join(1)
 	}
 	var order []int
 	parallel.Each(len(turns), func(i int) {

@@ -5,49 +5,58 @@ import (
 	"sync"
 )
 
-// Queue hands out turns, by which goroutines do one part of their work in order. Calls to Join must not overlap.
-type Queue struct{ last chan struct{} }
+// Queue hands out turns, by which goroutines do some parts of their work in order. Calls to Join must not overlap.
+type Queue struct{ last []chan struct{} }
 
 // Turn is a place in a Queue. A nil Turn waits for nothing.
 type Turn struct {
-	previous, done chan struct{}
-	isTaken        bool
+	// These have a channel for each round that is left. The first turn has no previous ones.
+	previous, done []chan struct{}
 }
 
-// Join returns the next turn. Every later one waits until it is taken or left.
-func (q *Queue) Join() *Turn {
-	turn := &Turn{previous: q.last, done: make(chan struct{})}
+// Join returns the next turn, with as many rounds as the others. In each, later turns wait until it is taken or left.
+func (q *Queue) Join(rounds int) *Turn {
+	turn := &Turn{previous: q.last}
+	for range rounds {
+		turn.done = append(turn.done, make(chan struct{}))
+	}
 	q.last = turn.done
 	return turn
 }
 
-// Take does some work once every earlier turn is over.
+// Take does the work of the next round, once every earlier turn has had that round.
 func (t *Turn) Take(work func()) {
 	if t == nil {
 		work()
 		return
 	}
-	t.isTaken = true
-	defer close(t.done)
-	if t.previous != nil && !poll(t.hasCome) {
-		<-t.previous
+	defer close(t.done[0])
+	t.done = t.done[1:]
+	if len(t.previous) > 0 {
+		await(t.previous[0])
+		t.previous = t.previous[1:]
 	}
 	work()
 }
 
-// Leave gives up the turn, if it was not taken.
+// Leave gives up the rounds that were not taken.
 func (t *Turn) Leave() {
-	if t != nil && !t.isTaken {
+	for t != nil && len(t.done) > 0 {
 		t.Take(func() {})
 	}
 }
 
-func (t *Turn) hasCome() bool {
-	select {
-	case <-t.previous:
-		return true
-	default:
-		return false
+func await(done chan struct{}) {
+	isDone := func() bool {
+		select {
+		case <-done:
+			return true
+		default:
+			return false
+		}
+	}
+	if !poll(isDone) {
+		<-done
 	}
 }
 

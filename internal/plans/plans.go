@@ -3,6 +3,7 @@ package plans
 
 import (
 	"encoding/json"
+	"slices"
 	"sync"
 
 	"github.com/mullion/mullion/internal/engine"
@@ -16,47 +17,63 @@ const maxCached = 256
 
 var (
 	lock  sync.Mutex
-	cache = map[string]*engine.Plan{}
+	cache = map[string][]*engine.Plan{}
 )
-
-// definition is all that a plan depends on.
-type definition struct {
-	Aggregation spec.Aggregation
-	Setting     engine.Setting
-}
 
 // Compile is engine.Compile with a cache. It goes by content, so a job that was changed gets a new plan.
 func Compile(a spec.Aggregation, setting engine.Setting) (*engine.Plan, error) {
-	if a.Format != (spec.Format{}) && setting.Schema == nil { // A worker is given it, and has no such file.
-		var err error
-		setting.Schema, err = schemas.Load(a.Format)
-		if err != nil {
-			return nil, withOtherMistakes(err, a, setting)
-		}
+	compiled, err := CompileTogether([]engine.Definition{{Aggregation: a, Setting: setting}})
+	if err != nil {
+		return nil, err
 	}
-	key, err := json.Marshal(definition{a, setting})
+	return compiled[0], nil
+}
+
+// CompileTogether is engine.CompileTogether with the same cache.
+func CompileTogether(definitions []engine.Definition) ([]*engine.Plan, error) {
+	definitions, err := withSchemas(definitions)
+	if err != nil {
+		return nil, err
+	}
+	key, err := json.Marshal(definitions)
 	if err != nil {
 		return nil, err
 	}
 	lock.Lock()
 	defer lock.Unlock()
-	if plan, found := cache[string(key)]; found {
-		return plan, nil
+	if compiled, found := cache[string(key)]; found {
+		return compiled, nil
 	}
-	// The plan keeps the slices and maps that it is given, and the caller may change its own.
-	var copied definition
+	// A plan keeps the slices and maps that it is given, and the caller may change its own.
+	var copied []engine.Definition
 	if err := json.Unmarshal(key, &copied); err != nil {
 		return nil, err
 	}
-	plan, err := engine.Compile(copied.Aggregation, copied.Setting)
+	compiled, err := engine.CompileTogether(copied)
 	if err != nil {
 		return nil, err
 	}
 	if len(cache) >= maxCached {
 		clear(cache)
 	}
-	cache[string(key)] = plan
-	return plan, nil
+	cache[string(key)] = compiled
+	return compiled, nil
+}
+
+// withSchemas loads the schema of each format. A worker is given it, and has no such file.
+func withSchemas(definitions []engine.Definition) ([]engine.Definition, error) {
+	definitions = slices.Clone(definitions)
+	for i, d := range definitions {
+		if d.Aggregation.Format == (spec.Format{}) || d.Setting.Schema != nil {
+			continue
+		}
+		schema, err := schemas.Load(d.Aggregation.Format)
+		if err != nil {
+			return nil, withOtherMistakes(err, d.Aggregation, d.Setting)
+		}
+		definitions[i].Setting.Schema = schema
+	}
+	return definitions, nil
 }
 
 // withOtherMistakes adds those that an aggregation has beside its format.

@@ -11,8 +11,20 @@ import (
 // Column converts a field of some events of the batch, which Scan found well formed. A value that
 // cannot be converted is NULL, and has a fault. The faults last until the next call on r.
 func (r *Reader) Column(field int, events []int32) (*column.Column, []Fault) {
-	c := conversion{Reader: r, field: &r.fields[field], out: &r.columns[field], events: events}
 	r.faults = r.faults[:0]
+	out := &r.columns[field]
+	if whole := r.wholeColumns[field]; whole != nil && whole.isCurrent {
+		out.Take(&whole.values, r.rowsIn(nil, events))
+	} else {
+		r.convertColumn(field, events)
+		r.keepIfWhole(field, events)
+	}
+	r.survey.noteColumn(field, out)
+	return out, r.faults
+}
+
+func (r *Reader) convertColumn(field int, events []int32) {
+	c := conversion{Reader: r, field: &r.fields[field], out: &r.columns[field], events: events}
 	c.out.Reset(c.field.Kind, len(events))
 	if place := r.query.fieldPlaces[field]; place != nil {
 		t := &r.tables[place.table]
@@ -26,8 +38,6 @@ func (r *Reader) Column(field int, events []int32) (*column.Column, []Fault) {
 	if !c.holdsBinary() || !c.fromBinary() {
 		c.fromText()
 	}
-	r.survey.noteColumn(field, c.out)
-	return c.out, r.faults
 }
 
 func (c *conversion) fromText() {

@@ -65,6 +65,8 @@ type Reader struct {
 	// fields is a copy of the query's, since a clock remembers.
 	fields  []Field
 	columns []column.Column
+	// wholeColumns has an entry for each field, which twins share.
+	wholeColumns []*wholeColumn
 	// fileMark is the decimal mark that the file uses, or zero.
 	fileMark byte
 
@@ -102,6 +104,7 @@ func NewReader(q *Query) *Reader {
 		r.tables = append(r.tables, table{width: width})
 	}
 	r.top = &r.tables[0]
+	r.wholeColumns = shareColumns(q.Fields)
 	for i := range r.fields {
 		r.fields[i].Clock = r.fields[i].Clock.fresh()
 	}
@@ -118,6 +121,7 @@ func (r *Reader) Scan(records Records) []Fault {
 	}
 	r.top.reset(records.Len())
 	r.events.reset()
+	r.forgetWholeColumns()
 	r.errors = r.errors[:0]
 	r.faults = r.faults[:0]
 	r.fileMark = 0

@@ -1,11 +1,14 @@
 package stages
 
 import (
+	"context"
 	"time"
 
 	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/local"
 	"github.com/mullion/mullion/internal/plans"
+	"github.com/mullion/mullion/internal/schemas/registry"
 	"github.com/mullion/mullion/transforms/spec"
 )
 
@@ -45,16 +48,60 @@ func newConfig(plan *engine.Plan, env Environment, input inputKind) config {
 	}
 }
 
+// configs is what the steps know that serve all the aggregations of a job.
+type configs []config
+
+func newConfigs(compiled []*engine.Plan, env Environment, input inputKind) (all configs) {
+	for _, plan := range compiled {
+		all = append(all, newConfig(plan, env, input))
+	}
+	return all
+}
+
 // setup restores the unexported fields on a worker.
 func (c *config) setup() error {
 	plan, err := plans.Compile(c.Spec, c.Setting)
 	if err != nil {
 		return err
 	}
+	c.restore(plan)
+	return nil
+}
+
+// setup compiles the plans together, so that they share a read.
+func (all configs) setup() error {
+	var definitions []engine.Definition
+	for _, c := range all {
+		definitions = append(definitions, engine.Definition{Aggregation: c.Spec, Setting: c.Setting})
+	}
+	compiled, err := plans.CompileTogether(definitions)
+	for i, plan := range compiled {
+		all[i].restore(plan)
+	}
+	return err
+}
+
+func (c *config) restore(plan *engine.Plan) {
 	c.plan = plan
 	c.way = ways[c.Gathering.Way]
 	c.shared, _ = local.Find[*SharedMemory](c.Env.Shared)
-	return nil
+}
+
+func (all configs) plans() (compiled []*engine.Plan) {
+	for _, c := range all {
+		compiled = append(compiled, c.plan)
+	}
+	return compiled
+}
+
+// newScanner returns one whose folders divide their results as the ways of gathering need.
+func (all configs) newScanner(ctx context.Context) *fold.Scanner {
+	scanner := fold.NewScanner(all.plans())
+	scanner.Decoders.Fetch = registry.Fetcher(ctx)
+	for i, folder := range scanner.Folders {
+		folder.Routing = all[i].Gathering.Routing
+	}
+	return scanner
 }
 
 // retention is how long a window is kept once it has closed. Where publish time decides what is late, an
@@ -65,6 +112,9 @@ func (c *config) retention() int64 {
 	}
 	return c.plan.Late
 }
+
+// expiredAt returns the end of the last window that takes no event which is published at a time.
+func (c *config) expiredAt(published int64) int64 { return published - c.plan.Wait - c.plan.Late }
 
 // closedByClock returns the latest end of a window that can truly have closed. A drain fires later ones too.
 func (c *config) closedByClock() int64 {

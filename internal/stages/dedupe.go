@@ -52,11 +52,11 @@ func (fn *dedupeGroupFn) ProcessElement(
 	events := slices.SortedFunc(valuesOf(next), func(a, b fold.Single) int {
 		return cmp.Or(cmp.Compare(a.Time, b.Time), bytes.Compare(a.Parts[0].Block, b.Parts[0].Block))
 	})
-	out := emitter{config: &fn.Config, block: block, part: part}
+	out := emitter{config: &fn.Config, outputs: &outputs{block: block, part: part}}
 	var lastCounted int64
 	for i, event := range events {
 		if i > 0 && fn.Config.plan.Near(lastCounted, event.Time) {
-			count(ctx, repeatTally)
+			count(ctx, fn.Config.Setting.Name, repeatTally)
 			continue
 		}
 		lastCounted = event.Time
@@ -85,11 +85,11 @@ func (fn *dedupeStreamFn) ProcessElement(
 	isRepeatOf := func(earlier fold.Single) bool { return c.plan.Near(earlier.Time, event.Time) }
 	if slices.ContainsFunc(counted, isRepeatOf) {
 		if !event.Late { // The fold has accounted for a late one.
-			count(ctx, repeatTally)
+			count(ctx, fn.Config.Setting.Name, repeatTally)
 		}
 		return nil
 	}
-	out := emitter{config: c, block: block, part: part}
+	out := emitter{config: c, outputs: &outputs{block: block, part: part}}
 	out.toGather(event.Parts[0], at)
 
 	keptAfterExpiry := c.plan.Wait + c.retention() - c.plan.Late

@@ -28,17 +28,35 @@ type (
 	emitBatch  = func(beam.EventTime, record.Batch)
 )
 
-// emitter sends the results of a fold to the outputs that the graph uses.
-type emitter struct {
-	config *config
+// outputs is those of a fold, or of a dedupe step.
+type outputs struct {
 	block  emitBlock
 	part   emitPart
 	single emitSingle
 	batch  emitBatch
 }
 
+// emitter sends the results of one aggregation to the outputs that the graph uses.
+type emitter struct {
+	*outputs
+	config *config
+	// prefix goes before each key, where aggregations share the outputs.
+	prefix string
+}
+
+// emitters returns one for each aggregation.
+func (all configs) emitters(out *outputs) (emitters []emitter) {
+	for i := range all {
+		emitters = append(emitters, emitter{out, &all[i], keyPrefix(all[i].Setting.Name)})
+	}
+	return emitters
+}
+
 // toGather sends a part on, in the form that the way of gathering takes. The watermark has not passed at.
-func (e *emitter) toGather(part fold.Part, at beam.EventTime) { e.config.way.emit(e, part, at) }
+func (e *emitter) toGather(part fold.Part, at beam.EventTime) {
+	part.Shard = e.prefix + part.Shard
+	e.config.way.emit(e, part, at)
+}
 
 // divert sends an event that was folded alone to the dedupe step or, if it has no id, past it.
 func (e *emitter) divert(event fold.Single, at beam.EventTime) {
@@ -46,7 +64,7 @@ func (e *emitter) divert(event fold.Single, at beam.EventTime) {
 		e.toGather(event.Parts[0], at)
 		return
 	}
-	e.single(at, event.ID, event)
+	e.single(at, e.prefix+event.ID, event)
 }
 
 // blockAtItsStart stamps a part's block with the time of its first event, which puts it in the right Beam windows.

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/local"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -24,12 +25,18 @@ type Feed func() (batches []record.Batch, more bool, err error)
 var ErrNotLocal = errors.New("this step runs only on the direct runner or on Prism inside the launching process")
 
 // FromFeed returns the batches of the Feed that feed stands for. With oneBundle it suits the direct runner.
-func FromFeed(s beam.Scope, feed local.Handle, oneBundle bool) Output {
-	s = s.Scope("Read")
+func FromFeed(s beam.Scope, plans []*engine.Plan, feed local.Handle, oneBundle bool) (out Output) {
+	read := s.Scope("Read")
+	var batches beam.PCollection
 	if oneBundle {
-		return Output{Rows: beam.ParDo(s, &feedAllFn{Feed: feed}, beam.Impulse(s))}
+		batches = beam.ParDo(read, &feedAllFn{Feed: feed}, beam.Impulse(read))
+	} else {
+		batches = beam.ParDo(read, &feedFn{Feed: feed}, beam.Impulse(read))
 	}
-	return Output{Rows: beam.ParDo(s, &feedFn{Feed: feed}, beam.Impulse(s))}
+	for _, plan := range plans {
+		out.Branches = append(out.Branches, branchOfBatches(s, plan.Name(), batches))
+	}
+	return out
 }
 
 // emitNext calls a Feed once, and emits its batches.
@@ -40,7 +47,7 @@ func emitNext(ctx context.Context, handle local.Handle, emit emitBatch) (more bo
 	}
 	batches, more, err := feed()
 	for _, batch := range batches {
-		count(ctx, batch.Tally)
+		count(ctx, batch.Aggregation, batch.Tally)
 		emit(0, batch)
 	}
 	return more, err

@@ -3,6 +3,7 @@ package stages
 import (
 	"cmp"
 	"context"
+	"errors"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -13,7 +14,6 @@ import (
 	"github.com/mullion/mullion/internal/localio/files"
 	"github.com/mullion/mullion/internal/parallel"
 	"github.com/mullion/mullion/internal/read"
-	"github.com/mullion/mullion/internal/schemas/registry"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -32,47 +32,74 @@ func listFiles(ctx context.Context, patterns []string, emit func([]string)) erro
 }
 
 // readFn folds files on all cores. Reading and folding are one step so that no event becomes an element.
-type readFn struct{ Config config }
+type readFn struct{ Configs configs }
 
-func (fn *readFn) Setup() error { return fn.Config.setup() }
+func (fn *readFn) Setup() error { return fn.Configs.setup() }
 
 func (fn *readFn) ProcessElement(
 	ctx context.Context, names []string, block emitBlock, part emitPart, single emitSingle, batch emitBatch,
 ) error {
-	c := &fn.Config
-	r := fileRun{out: emitter{c, block, part, single, batch}, shared: cmp.Or(c.shared, &SharedMemory{})}
-	if !c.Env.Distributed {
-		var err error
-		names, err = files.List(ctx, names...)
-		if err != nil {
-			return err
-		}
-		r.repeats = fold.NewRepeats(c.plan)
+	all := fn.Configs
+	first := &all[0]
+	query := first.plan.FileQuery()
+	r := fileRun{
+		configs:   all,
+		shared:    cmp.Or(first.shared, &SharedMemory{}),
+		lookahead: files.Lookahead(ctx, query),
+		repeats:   make([]fold.Repeats, len(all)),
+		emitters:  all.emitters(&outputs{block, part, single, batch}),
+		tallies:   make([]record.Tally, len(all)),
 	}
-	r.lookahead = files.Lookahead(ctx, c.plan.FileQuery())
-	reader := &files.Reader{Names: names, Query: c.plan.FileQuery(), Count: &r.shared.BytesRead, InOrder: r.repeats != nil}
+	reader := &files.Reader{Names: names, Query: query, Count: &r.shared.BytesRead}
+	if first.Env.Distributed { // Other files may have the fields that these lack.
+		return r.foldAll(ctx, reader)
+	}
+	var err error
+	reader.Names, err = files.List(ctx, names...)
+	if err != nil {
+		return err
+	}
+	reader.Rounds = r.beginDedupe()
 	if err := r.foldAll(ctx, reader); err != nil {
 		return err
 	}
-	onlyRejects := r.tally.Counted == 0 && r.tally.Malformed > 0
-	if onlyRejects || c.Env.Distributed { // The rejects say more; or other files may have the field.
-		return nil
-	}
-	return c.plan.CheckFields(r.shared.Survey)
+	return r.checkFields()
 }
 
-// fileRun is what the cores share.
+// fileRun is what the cores share. Its slices have an item for each aggregation.
 type fileRun struct {
+	configs   configs
 	shared    *SharedMemory
 	lookahead *read.Lookahead
-	// repeats is used by one chunk at a time, in the order of turns.
-	repeats fold.Repeats
+	// Each of repeats is used by one chunk at a time, in the order of turns.
+	repeats []fold.Repeats
 	// failure says that the schema of an archived message could not be fetched.
 	failure atomic.Pointer[error]
 
 	emitLock sync.Mutex
-	out      emitter
-	tally    record.Tally
+	emitters []emitter
+	tallies  []record.Tally
+}
+
+// beginDedupe returns how many aggregations drop repeats.
+func (r *fileRun) beginDedupe() (dedupers int) {
+	for i, c := range r.configs {
+		r.repeats[i] = fold.NewRepeats(c.plan)
+		if r.repeats[i] != nil {
+			dedupers++
+		}
+	}
+	return dedupers
+}
+
+func (r *fileRun) checkFields() error {
+	var found []error
+	for i, c := range r.configs {
+		if !r.tallies[i].OnlyMalformed() { // Then the rejects say more.
+			found = append(found, c.plan.Named(c.plan.CheckFields(r.shared.Survey)))
+		}
+	}
+	return errors.Join(found...)
 }
 
 func (r *fileRun) foldAll(ctx context.Context, reader *files.Reader) (err error) {
@@ -84,39 +111,49 @@ func (r *fileRun) foldAll(ctx context.Context, reader *files.Reader) (err error)
 	return nil
 }
 
-func (r *fileRun) work(ctx context.Context, in *files.Cursor) {
-	folder := fold.NewFolder(r.out.config.plan)
-	folder.Routing = r.out.config.Gathering.Routing
-	folder.Repeats = r.repeats
-	folder.LookAhead(r.lookahead)
-	folder.Decoders.Fetch = registry.Fetcher(ctx)
-	folder.Divert = func(event fold.Single, _ int64) {
-		r.emitLock.Lock()
-		defer r.emitLock.Unlock()
-		r.out.divert(event, 0)
+func (r *fileRun) newScanner(ctx context.Context) *fold.Scanner {
+	scanner := r.configs.newScanner(ctx)
+	scanner.LookAhead(r.lookahead)
+	for i, folder := range scanner.Folders {
+		folder.Repeats = r.repeats[i]
+		folder.Divert = func(event fold.Single, _ int64) {
+			r.emitLock.Lock()
+			defer r.emitLock.Unlock()
+			r.emitters[i].divert(event, 0)
+		}
 	}
+	return scanner
+}
+
+func (r *fileRun) work(ctx context.Context, in *files.Cursor) {
+	scanner := r.newScanner(ctx)
 	for r.failure.Load() == nil && in.Next() {
-		folder.FoldChunk(in.Batch, in.Turn)
-		if err := folder.Err(); err != nil {
+		scanner.FoldChunk(in.Batch, in.Turn)
+		if err := scanner.Err(); err != nil {
 			r.failure.Store(&err)
 			return
 		}
-		if folder.ShouldFlush() {
-			r.flush(ctx, folder)
+		for i, folder := range scanner.Folders {
+			if folder.ShouldFlush() {
+				r.flush(ctx, i, folder)
+			}
 		}
 	}
-	r.flush(ctx, folder)
+	for i, folder := range scanner.Folders {
+		r.flush(ctx, i, folder)
+	}
 }
 
-func (r *fileRun) flush(ctx context.Context, folder *fold.Folder) {
+func (r *fileRun) flush(ctx context.Context, aggregation int, folder *fold.Folder) {
 	parts, rest := folder.Flush()
 	r.emitLock.Lock()
 	defer r.emitLock.Unlock()
+	out := &r.emitters[aggregation]
 	for _, part := range parts {
-		r.out.toGather(part, 0)
+		out.toGather(part, 0)
 	}
 	folder.Survey(&r.shared.Survey)
-	r.tally.Add(rest.Tally)
-	count(ctx, rest.Tally)
-	r.out.batch(0, rest)
+	r.tallies[aggregation].Add(rest.Tally)
+	count(ctx, rest.Aggregation, rest.Tally)
+	out.batch(0, rest)
 }

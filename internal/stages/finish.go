@@ -44,10 +44,11 @@ func emitRows(ctx context.Context, c *config, list blockList, query finish.Query
 	if err != nil {
 		return err
 	}
+	if !c.Gathering.RankStep { // That step counts the rows that it keeps.
+		c.emitCounted(ctx, emit, batches...)
+		return nil
+	}
 	for _, batch := range batches {
-		if !c.Gathering.RankStep { // That step counts the rows that it keeps.
-			count(ctx, batch.Tally)
-		}
 		emit(batch)
 	}
 	return nil

@@ -9,7 +9,6 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/mullion/mullion/internal/engine/fold"
-	"github.com/mullion/mullion/internal/schemas/registry"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -19,36 +18,44 @@ func init() {
 	](&foldFn{})
 }
 
-// foldFn folds a bundle of events, and emits its blocks at the end.
+// foldFn folds a bundle of events for every aggregation, and emits their blocks at the end.
 type foldFn struct {
-	Config config
+	Configs configs
 
-	folder *fold.Folder
-	out    emitter
+	scanner *fold.Scanner
+	// emitters has one for each of the scanner's folders. They all use out.
+	emitters []emitter
+	out      outputs
 	// earliest is the least timestamp in the bundle, once that has begun.
 	earliest beam.EventTime
 	hasBegun bool
 }
 
 func (fn *foldFn) Setup() error {
-	if err := fn.Config.setup(); err != nil {
+	if err := fn.Configs.setup(); err != nil {
 		return err
 	}
-	fn.folder = fold.NewFolder(fn.Config.plan)
-	fn.folder.Routing = fn.Config.Gathering.Routing
-	fn.folder.Decoders.Fetch = registry.Fetcher(context.Background())
-	fn.folder.Divert = func(event fold.Single, stamp int64) { fn.out.divert(event, beam.EventTime(stamp)) }
+	fn.scanner = fn.Configs.newScanner(context.Background())
+	fn.emitters = fn.Configs.emitters(&fn.out)
+	for i, folder := range fn.scanner.Folders {
+		folder.Divert = func(event fold.Single, stamp int64) { fn.emitters[i].divert(event, beam.EventTime(stamp)) }
+	}
 	return nil
 }
 
+func (fn *foldFn) env() *Environment { return &fn.Configs[0].Env }
+
 // beginBundle stands in for StartBundle, which would add a tenth to the cost of a small bundle.
 func (fn *foldFn) beginBundle(at beam.EventTime) {
-	c := &fn.Config
 	fn.hasBegun = true
 	fn.earliest = at
-	if c.Env.Stream && !c.Env.ByPublishTime {
-		// No watermark is ahead of the clock, so only events that are late by the clock need their payload kept.
-		fn.folder.MayBeLate = time.Now().UnixMilli() - c.plan.Wait - c.plan.Late
+	if !fn.env().Stream || fn.env().ByPublishTime {
+		return
+	}
+	// No watermark is ahead of the clock, so only events that are late by the clock need their payload kept.
+	now := time.Now().UnixMilli()
+	for i, folder := range fn.scanner.Folders {
+		folder.MayBeLate = fn.Configs[i].expiredAt(now)
 	}
 }
 
@@ -62,21 +69,22 @@ func (fn *foldFn) ProcessElement(
 	}
 	fn.earliest = min(fn.earliest, at)
 	fn.queue(event, at.Milliseconds())
-	if !fn.folder.QueueIsFull() {
-		return fn.folder.Err()
+	if !fn.scanner.QueueIsFull() {
+		return fn.scanner.Err()
 	}
-	fn.out = emitter{&fn.Config, block, part, single, batch}
-	fn.folder.FoldQueue()
-	if fn.folder.Groups() > mostGroups {
+	fn.out = outputs{block, part, single, batch}
+	fn.scanner.FoldQueue()
+	if fn.scanner.Groups() > mostGroups {
 		return fn.FinishBundle(ctx, block, part, single, batch)
 	}
-	return fn.folder.Err()
+	return fn.scanner.Err()
 }
 
 func (fn *foldFn) queue(event beam.T, stamp int64) {
-	c := &fn.Config
-	if c.Env.Stream && c.Env.ByPublishTime {
-		fn.folder.Expired = stamp - c.plan.Wait - c.plan.Late
+	if fn.env().Stream && fn.env().ByPublishTime {
+		for i, folder := range fn.scanner.Folders {
+			folder.Expired = fn.Configs[i].expiredAt(stamp)
+		}
 	}
 	var m record.Message
 	switch event := event.(type) {
@@ -87,30 +95,33 @@ func (fn *foldFn) queue(event beam.T, stamp int64) {
 	case string:
 		m.Data = []byte(event)
 	default:
-		fn.folder.QueueStruct(reflect.ValueOf(event), stamp)
+		fn.scanner.QueueStruct(reflect.ValueOf(event), stamp)
 		return
 	}
-	if c.Env.ByPublishTime {
+	if fn.env().ByPublishTime {
 		m.Published = stamp
 	}
-	fn.folder.QueueMessage(&m, stamp)
+	fn.scanner.QueueMessage(&m, stamp)
 }
 
 func (fn *foldFn) FinishBundle(
 	ctx context.Context, block emitBlock, part emitPart, single emitSingle, batch emitBatch,
 ) error {
 	fn.hasBegun = false
-	fn.out = emitter{&fn.Config, block, part, single, batch}
-	parts, ledger := fn.folder.Flush()
-	if err := fn.folder.Err(); err != nil { // Beam drops a DoFn that has failed, and tries its bundle on a new one.
+	fn.out = outputs{block, part, single, batch}
+	fn.scanner.FoldQueue()
+	if err := fn.scanner.Err(); err != nil { // Beam drops a DoFn that has failed, and tries its bundle on a new one.
 		return err
 	}
-	for _, part := range parts {
-		fn.out.toGather(part, fn.earliest)
-	}
-	count(ctx, ledger.Tally)
-	if len(ledger.Rejects) > 0 {
-		batch(fn.earliest, ledger)
+	for i, folder := range fn.scanner.Folders {
+		parts, ledger := folder.Flush()
+		for _, part := range parts {
+			fn.emitters[i].toGather(part, fn.earliest)
+		}
+		count(ctx, ledger.Aggregation, ledger.Tally)
+		if len(ledger.Rejects) > 0 {
+			batch(fn.earliest, ledger)
+		}
 	}
 	return nil
 }

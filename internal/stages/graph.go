@@ -26,36 +26,38 @@ func init() {
 	register.Emitter1[record.Batch]()
 }
 
-// Output is the two PCollection<record.Batch> of an aggregation, in the global window.
-// They are apart because flattening them would make Prism copy every row once more.
+// Output is the PCollection<record.Batch> that come of a job's aggregations, in the global window.
+// Rows and rejects are apart because flattening them would make Prism copy every row once more.
 type Output struct {
-	Rows beam.PCollection
-	// Rejects holds what the fold rejected. It is not valid after FromFeed, whose Rows hold that too.
+	// Branches has one for each plan.
+	Branches []Branch
+	// Rejects holds what the fold rejected. It is not valid after FromFeed, whose rows hold that too.
 	Rejects beam.PCollection
 }
 
 // Events aggregates a collection of JSON as []byte or string, of record.Message, or of structs.
-func Events(s beam.Scope, plan *engine.Plan, env Environment, events beam.PCollection) Output {
-	c := newConfig(plan, env, fromCollection)
+// The plans must have been compiled together.
+func Events(s beam.Scope, plans []*engine.Plan, env Environment, events beam.PCollection) Output {
+	all := newConfigs(plans, env, fromCollection)
 	if events.WindowingStrategy().Fn.Kind != window.GlobalWindows { // FinishBundle can emit into no other.
 		events = intoGlobalWindow(s.Scope("Unwindow"), events)
 	}
-	folded := beam.ParDoN(s.Scope("Fold"), &foldFn{Config: c}, events)
-	return afterFold(s, c, folded)
+	folded := beam.ParDoN(s.Scope("Fold"), &foldFn{Configs: all}, events)
+	return afterFold(s, all, folded)
 }
 
-// Files aggregates the events in the files that patterns match.
-func Files(s beam.Scope, plan *engine.Plan, env Environment, patterns []string) Output {
-	c := newConfig(plan, env, fromFiles)
+// Files is Events for those in the files that patterns match.
+func Files(s beam.Scope, plans []*engine.Plan, env Environment, patterns []string) Output {
+	all := newConfigs(plans, env, fromFiles)
 	read := s.Scope("Read")
 	lists := beam.Create(read, patterns)
 	if env.Distributed {
 		lists = beam.ParDo(read, listFiles, lists)
-		lists = splitTables(read, c, patterns, lists)
+		lists = splitTables(read, all, patterns, lists)
 		lists = beam.Reshuffle(read, lists)
 	}
-	folded := beam.ParDoN(read, &readFn{Config: c}, lists)
-	return afterFold(s, c, folded)
+	folded := beam.ParDoN(read, &readFn{Configs: all}, lists)
+	return afterFold(s, all, folded)
 }
 
 // partials holds the collections of partial results, to be flattened. A way of gathering uses one of the two forms.
@@ -64,15 +66,23 @@ type partials struct {
 }
 
 // afterFold turns the four outputs of a fold into rows.
-func afterFold(s beam.Scope, c config, folded []beam.PCollection) Output {
-	in := partials{blocks: []beam.PCollection{folded[0]}, parts: []beam.PCollection{folded[1]}}
-	singles, rejects := folded[2], folded[3]
-	if c.Gathering.DedupeStep {
-		blocks, parts := dedupe(s.Scope("Dedupe"), c, singles)
-		in.blocks = append(in.blocks, blocks)
-		in.parts = append(in.parts, parts)
+func afterFold(s beam.Scope, all configs, folded []beam.PCollection) Output {
+	out := Output{Rejects: folded[3]}
+	for _, c := range all {
+		name := c.Setting.Name
+		scope := branchScope(s, name)
+		in := partials{
+			blocks: []beam.PCollection{pick(scope, "Blocks", name, folded[0])},
+			parts:  []beam.PCollection{pick(scope, "Parts", name, folded[1])},
+		}
+		if c.Gathering.DedupeStep {
+			blocks, parts := dedupe(scope.Scope("Dedupe"), c, pick(scope, "Singles", name, folded[2]))
+			in.blocks = append(in.blocks, blocks)
+			in.parts = append(in.parts, parts)
+		}
+		out.Branches = append(out.Branches, Branch{Scope: scope, Rows: c.way.gather(scope, c, in)})
 	}
-	return Output{Rows: c.way.gather(s, c, in), Rejects: rejects}
+	return out
 }
 
 func intoGlobalWindow(s beam.Scope, col beam.PCollection) beam.PCollection {

@@ -2,21 +2,24 @@ package stages
 
 import (
 	"context"
+	"sync"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/mullion/mullion/transforms/record"
 )
 
-var counters = func() (all []beam.Counter) {
-	for name := range (record.Tally{}).All() {
-		all = append(all, beam.NewCounter("mullion", name))
+// MetricsNamespace returns the namespace of an aggregation's counters.
+func MetricsNamespace(aggregation string) string {
+	if aggregation == "" {
+		return "mullion"
 	}
-	return all
-}()
+	return "mullion." + aggregation
+}
 
-// count adds a tally to Beam's metrics.
-func count(ctx context.Context, tally record.Tally) {
+// count adds an aggregation's tally to Beam's metrics.
+func count(ctx context.Context, aggregation string, tally record.Tally) {
+	counters := countersOf(aggregation)
 	i := 0
 	for _, n := range tally.All() {
 		if n != 0 {
@@ -26,10 +29,25 @@ func count(ctx context.Context, tally record.Tally) {
 	}
 }
 
-// emitCounted counts batches and emits them.
-func emitCounted(ctx context.Context, emit func(record.Batch), batches ...record.Batch) {
+// knownCounters holds a []beam.Counter for each aggregation, since making one hashes its name.
+var knownCounters sync.Map
+
+func countersOf(aggregation string) (counters []beam.Counter) {
+	if known, isKnown := knownCounters.Load(aggregation); isKnown {
+		return known.([]beam.Counter)
+	}
+	for name := range (record.Tally{}).All() {
+		counters = append(counters, beam.NewCounter(MetricsNamespace(aggregation), name))
+	}
+	knownCounters.Store(aggregation, counters)
+	return counters
+}
+
+// emitCounted counts batches, and emits them under the aggregation's name.
+func (c *config) emitCounted(ctx context.Context, emit func(record.Batch), batches ...record.Batch) {
 	for _, batch := range batches {
-		count(ctx, batch.Tally)
+		batch.Aggregation = c.Setting.Name
+		count(ctx, batch.Aggregation, batch.Tally)
 		emit(batch)
 	}
 }

@@ -115,7 +115,7 @@ func (fn *holdFn) ProcessElement(
 	}
 	late := part.Expire(plan, sched.Forgotten)
 	if len(late.Rejects) > 0 {
-		emitCounted(ctx, emit, late)
+		fn.Config.emitCounted(ctx, emit, late)
 	}
 	if plan.Early > 0 {
 		watermark := max(at.Milliseconds()-plan.Wait, sched.Closed)
@@ -194,7 +194,7 @@ func (fn *holdFn) OnTimer(
 		if fn.Config.Gathering.RankStep {
 			sendToRank(plan, rows, shard.Revision(), emitTop)
 		} else {
-			emitCounted(ctx, emit, rows...)
+			fn.Config.emitCounted(ctx, emit, rows...)
 		}
 	}
 	if err := store.commit(); err != nil {

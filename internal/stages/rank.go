@@ -83,7 +83,7 @@ func (fn *rankBoundedFn) ProcessElement(
 			ranking.Add(row)
 		}
 	}
-	emitCounted(ctx, emit, ranking.Rows()...)
+	fn.Config.emitCounted(ctx, emit, ranking.Rows()...)
 }
 
 func rankStream(s beam.Scope, c config, shardTops beam.PCollection) beam.PCollection {
@@ -127,7 +127,7 @@ func (fn *rankStreamFn) ProcessElement(
 		if row.End > sched.Forgotten {
 			rows = finish.AppendRow(plan.Schema, rows, row)
 		} else {
-			emitCounted(ctx, emit, unrankable(plan, row))
+			fn.Config.emitCounted(ctx, emit, unrankable(plan, row))
 		}
 	}
 	store := openStore(fn.bags, sp)
@@ -186,6 +186,6 @@ func (fn *rankStreamFn) OnTimer(
 	if err := store.commit(); err != nil {
 		return err
 	}
-	emitCounted(ctx, emit, rows...)
+	fn.Config.emitCounted(ctx, emit, rows...)
 	return fn.Schedule.Write(sp, sched)
 }

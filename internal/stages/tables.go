@@ -15,20 +15,20 @@ func init() {
 }
 
 // splitTables gives each stream of a BigQuery table a list of its own, so that workers can share the table.
-func splitTables(s beam.Scope, c config, patterns []string, lists beam.PCollection) beam.PCollection {
+func splitTables(s beam.Scope, all configs, patterns []string, lists beam.PCollection) beam.PCollection {
 	if !slices.ContainsFunc(patterns, bigquery.IsTable) {
 		return lists
 	}
-	return beam.ParDo(s, &splitTablesFn{Config: c, Payer: bigquery.Payer()}, lists)
+	return beam.ParDo(s, &splitTablesFn{Configs: all, Payer: bigquery.Payer()}, lists)
 }
 
 type splitTablesFn struct {
-	Config config
+	Configs configs
 	// Payer comes from the environment of the command, which workers do not have.
 	Payer string
 }
 
-func (fn *splitTablesFn) Setup() error { return fn.Config.setup() }
+func (fn *splitTablesFn) Setup() error { return fn.Configs.setup() }
 
 func (fn *splitTablesFn) ProcessElement(ctx context.Context, names []string, emit func([]string)) error {
 	for _, name := range names {
@@ -36,7 +36,7 @@ func (fn *splitTablesFn) ProcessElement(ctx context.Context, names []string, emi
 			emit([]string{name})
 			continue
 		}
-		streams, err := bigquery.Split(ctx, name, fn.Config.plan.FileQuery(), fn.Payer)
+		streams, err := bigquery.Split(ctx, name, fn.Configs[0].plan.FileQuery(), fn.Payer)
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/direct" //nolint:staticcheck // Mullion supports it.
 
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/fake/emulate"
 	"github.com/mullion/mullion/internal/local"
 	"github.com/mullion/mullion/transforms/record"
@@ -41,7 +42,8 @@ func TestWorkersShareTheStreamsOfATable(t *testing.T) {
 	}))
 	defer deliver.Release()
 	p, s := beam.NewPipelineWithRoot()
-	out := Files(s, testPlan(t, func(*spec.Aggregation) {}), Environment{Distributed: true}, []string{"bq://p.d.t"})
+	plans := []*engine.Plan{testPlan(t, func(*spec.Aggregation) {})}
+	out := Files(s, plans, Environment{Distributed: true}, []string{"bq://p.d.t"})
 	DeliverTo(s, deliver, out.Rejects)
 	if _, err := direct.Execute(t.Context(), p); err != nil {
 		t.Fatal(err)

@@ -107,6 +107,6 @@ func (fn *waitFn) OnTimer(
 		row.Partial = row.End > fn.Config.closedByClock()
 		batches = finish.AppendRow(plan.Schema, batches, row)
 	}
-	emitCounted(ctx, emit, batches...)
+	fn.Config.emitCounted(ctx, emit, batches...)
 	return fn.Fullest.Clear(sp)
 }

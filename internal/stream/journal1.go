@@ -149,7 +149,9 @@ func (s *Stream) replay(j *journalV1, forgotten, written int64) (unsent []record
 		}
 		var rest record.Batch
 		for _, reject := range drive.Rest.Rejects {
-			rest.Rejects = append(rest.Rejects, record.Reject(reject))
+			rest.Rejects = append(rest.Rejects, record.Reject{
+				Cause: reject.Cause, Reason: reject.Reason, Origin: reject.Origin, Payload: reject.Payload,
+			})
 		}
 		unsent = slices.Concat(unsent, rows, []record.Batch{rest})
 	}

@@ -125,6 +125,7 @@ type storedBatch struct {
 type storedReject struct {
 	Cause, Reason, Origin string
 	Payload               []byte
+	Aggregations          []string
 }
 
 // storeOutbox stores the rows and rejects of some batches, and reports whether there are any.

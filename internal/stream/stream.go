@@ -193,13 +193,13 @@ func (s *Stream) take(messages []record.Message) []fold.Seen {
 		s.folder.Expired = s.reader.watermark.whenPublished(m.Published) - s.Plan.Late
 		s.folder.QueueMessage(m, m.Published)
 	}
-	seen := s.folder.FoldQueue()
+	s.folder.FoldQueue()
 	before := s.read
 	s.read += len(messages)
 	if before < surveyAfter && s.read >= surveyAfter {
 		s.warnOfMissingFields()
 	}
-	return seen
+	return s.folder.Seen()
 }
 
 // Confirm says that every sink has the batches that Next last returned.

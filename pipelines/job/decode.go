@@ -71,7 +71,9 @@ func (d *decoder) value(v reflect.Value, n *node, path string, enum []string) {
 			v.Set(reflect.MakeMap(t))
 			for _, e := range n.entries {
 				item := reflect.New(t.Elem()).Elem()
-				if d.scalar(item, e.value, d.enter(path, e.key, e.line), enum) {
+				before := len(d.found)
+				d.value(item, e.value, d.enter(path, e.key, e.line), enum)
+				if len(d.found) == before {
 					v.SetMapIndex(reflect.ValueOf(e.key), item)
 				}
 			}

@@ -15,16 +15,19 @@ type Job struct {
 	// MoreInputs are files or tables that are read with Input, as when --input is repeated.
 	MoreInputs []string `json:"-"`
 	spec.Aggregation
-	Output   []string `json:"output,omitempty" doc:"bq://P.DATASET.NAME, projects/P/topics/T, a .jsonl or .csv path, or - for standard output; or a list of these. Default: -."`
-	Rejected string   `json:"rejected,omitempty" doc:"Where events that were not counted go: a BigQuery table, a topic, a .jsonl path or -. Default: beside the first output."`
-	Dataflow Dataflow `json:"dataflow,omitzero" doc:"Settings for --runner dataflow."`
-	Tests    []Test   `json:"tests,omitempty" doc:"Examples that mullion test runs."`
+	Output       []string      `json:"output,omitempty" doc:"bq://P.DATASET.NAME, projects/P/topics/T, a .jsonl or .csv path, or - for standard output; or a list of these. Default: -."`
+	Aggregations []Aggregation `json:"-"`
+	Rejected     string        `json:"rejected,omitempty" doc:"Where events that were not counted go: a BigQuery table, a topic, a .jsonl path or -. Default: beside the first output."`
+	Dataflow     Dataflow      `json:"dataflow,omitzero" doc:"Settings for --runner dataflow."`
+	Tests        []Test        `json:"tests,omitempty" doc:"Examples that mullion test runs."`
 
 	// file and lines say where each setting was written. Line 0 is the command line.
 	file  string
 	lines map[string]int
 
 	resolved string
+	// aggregationName is set in the jobs that Each returns.
+	aggregationName string
 }
 
 // Source returns the job's input.
@@ -48,6 +51,7 @@ func (j *Job) Setting() engine.Setting {
 	isBigQuery := func(p Place) bool { return p.Kind == BigQuery }
 	keepsOldRows := func(p Place) bool { return p.Kind != BigQuery || p.Direct }
 	return engine.Setting{
+		Name:        j.aggregationName,
 		Typed:       slices.ContainsFunc(sinks, isBigQuery),
 		Replaceable: len(sinks) > 0 && !slices.ContainsFunc(sinks, keepsOldRows),
 	}

@@ -38,7 +38,7 @@ func schemaOf(t reflect.Type, path string, enum []string) *jsonschema.Schema {
 		return anyOf(text, &schema{Const: json.Number("0")})
 	case t.Kind() == reflect.Slice:
 		return listOf(schemaOf(t.Elem(), path, enum))
-	case t.Kind() == reflect.Map && len(enum) == 0:
+	case t.Kind() == reflect.Map && t.Elem().Kind() == reflect.String && len(enum) == 0:
 		return mapOf(anyOf(text, &schema{Type: "number"}, &schema{Type: "boolean"}))
 	case t.Kind() == reflect.Map:
 		return mapOf(schemaOf(t.Elem(), path, enum))

@@ -63,6 +63,8 @@ func walkSettings(t reflect.Type, path string, visit func(section string, s sett
 		switch t := s.field.Type; {
 		case t.Kind() == reflect.Struct:
 			walkSettings(t, join(path, s.name), visit)
+		case t.Kind() == reflect.Map && t.Elem().Kind() == reflect.Struct:
+			walkSettings(t.Elem(), join(path, s.name)+".NAME", visit)
 		case t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct && t != columnsType:
 			walkSettings(t.Elem(), join(path, s.name)+"[]", visit)
 		}

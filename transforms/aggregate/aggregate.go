@@ -92,7 +92,7 @@ func Events(s beam.Scope, a spec.Aggregation, events beam.PCollection, options .
 		return Result{}, err
 	}
 	s = s.Scope("Aggregate")
-	return newResult(s, plan, stages.Events(s, plan, chosen.env, events)), nil
+	return newResult(s, plan, stages.Events(s, []*engine.Plan{plan}, chosen.env, events)), nil
 }
 
 func kindsOfFields(event reflect.Type) map[string]record.Kind {
@@ -117,9 +117,9 @@ func Files(s beam.Scope, a spec.Aggregation, pattern string, options ...Option) 
 		return Result{}, err
 	}
 	s = s.Scope("Aggregate")
-	return newResult(s, plan, stages.Files(s, plan, chosen.env, []string{pattern})), nil
+	return newResult(s, plan, stages.Files(s, []*engine.Plan{plan}, chosen.env, []string{pattern})), nil
 }
 
 func newResult(s beam.Scope, plan *engine.Plan, out stages.Output) Result {
-	return Result{Schema: plan.Schema, Batches: beam.Flatten(s, out.Rows, out.Rejects)}
+	return Result{Schema: plan.Schema, Batches: beam.Flatten(s, out.Branches[0].Rows, out.Rejects)}
 }

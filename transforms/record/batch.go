@@ -14,6 +14,8 @@ type Message struct {
 // Batch is the element that an aggregation yields and that sinks pass on: many
 // rows at once, since a runner charges for each element whatever its size.
 type Batch struct {
+	// Aggregation says whose rows and tally these are, in a job that names its aggregations.
+	Aggregation string
 	// Rows is read with Schema.Rows.
 	Rows    []byte
 	Rejects []Reject
@@ -40,6 +42,16 @@ type Reject struct {
 	// Origin is a file and line, or a message id.
 	Origin  string
 	Payload []byte
+	// Aggregations names those that rejected it, in a job that names its aggregations.
+	Aggregations []string
+}
+
+// By returns the reject as that of one aggregation, unless that has no name.
+func (r Reject) By(aggregation string) Reject {
+	if aggregation != "" {
+		r.Aggregations = []string{aggregation}
+	}
+	return r
 }
 
 // Tally accounts for events, and counts the rows made of them.
@@ -54,6 +66,9 @@ type Tally struct {
 func (t Tally) Read() int64 {
 	return t.Counted + t.Filtered + t.Duplicate + t.Late + t.Malformed + t.NoWindow
 }
+
+// OnlyMalformed reports whether some events were malformed, and none was counted.
+func (t Tally) OnlyMalformed() bool { return t.Counted == 0 && t.Malformed > 0 }
 
 // Add adds other's counts to t's.
 func (t *Tally) Add(other Tally) {

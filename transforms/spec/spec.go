@@ -11,6 +11,7 @@ type Aggregation struct {
 	Columns     []string          `json:"columns,omitempty" doc:"The names of the columns of a CSV file that has no header."`
 	Nulls       []string          `json:"nulls,omitempty" doc:"More spellings of NULL, in fields of any type, such as -200."`
 	Unnest      []Column          `json:"unnest,omitempty" doc:"A map of name to list, in order. Each item is an event, which still sees the fields around it."`
+	Lookups     map[string]Lookup `json:"lookups,omitempty" doc:"A map of name to table. Expressions over events read the matching row as NAME.COLUMN."`
 	Time        Time              `json:"time,omitzero" doc:"Where an event's time is. Absent, it is the Pub/Sub publish time."`
 	Window      windows.Window    `json:"window" required:"true" doc:"How events are divided in time."`
 	Fields      map[string]string `json:"fields,omitempty" enum:"string,int,float,decimal,bool,timestamp" doc:"Types of fields. Undeclared, a key is a string and a measured number is a float."`
@@ -35,6 +36,13 @@ type Format struct {
 	Message  string `json:"message,omitempty" doc:"The name of the Protobuf message. Default: the file's first."`
 }
 
+// Lookup is a table that events are matched with.
+type Lookup struct {
+	From    string           `json:"from" required:"true" doc:"A file, a gs:// object or bq://P.DATASET.NAME."`
+	Match   []Column         `json:"match" required:"true" doc:"A map of the table's column to the expression that it must equal."`
+	Refresh windows.Duration `json:"refresh,omitempty" doc:"How often a stream reads the table again."`
+}
+
 // Time says where an event's time is and how it is written.
 type Time struct {
 	Field     string   `json:"field,omitempty" doc:"The field of the payload that holds the time."`
@@ -56,8 +64,10 @@ type Dedupe struct {
 
 // Top picks the best groups of each window. Ties go to the smaller key.
 type Top struct {
-	N  int    `json:"n" required:"true" doc:"How many groups to keep."`
-	By string `json:"by" required:"true" doc:"The measure whose largest values win."`
+	N    int      `json:"n" required:"true" doc:"How many groups to keep."`
+	By   string   `json:"by" required:"true" doc:"The measure whose largest values win."`
+	Per  []string `json:"per,omitempty" doc:"Key columns. The best groups are picked among those that share them."`
+	Rank string   `json:"rank,omitempty" doc:"The name of a column for each row's position, from 1."`
 }
 
 // Column is a column of the result and the expression that gives it.

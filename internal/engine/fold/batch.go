@@ -1,7 +1,6 @@
 package fold
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/mullion/mullion/internal/column"
@@ -37,6 +36,8 @@ type batch struct {
 
 	// waitingFaults are those of times and lists, which wait until where has been applied.
 	waitingFaults []read.Fault
+	// expired holds what Folder.Expired was when each record was queued. It is empty for a file.
+	expired []int64
 	// seen has one for each record of the file or the queue, if anyone will look.
 	seen    []Seen
 	rejects []numberedReject
@@ -49,12 +50,6 @@ type Seen struct {
 	// Timed is false for an event that tells nothing: it is malformed, or a repeat.
 	Timed    bool
 	Filtered bool
-}
-
-type numberedReject struct {
-	// scanned is the event that an item came from.
-	scanned, event int32
-	record.Reject
 }
 
 // begin comes after the scan.
@@ -138,6 +133,14 @@ func (b *batch) record(place int) int { return b.reader.Record(b.events[place]) 
 
 func (b *batch) envelope(place int) *envelope { return b.envelopeOf(b.record(place)) }
 
+// expiredFor returns the end of the last window that had expired when the event at a place was queued.
+func (b *batch) expiredFor(place int) int64 {
+	if len(b.expired) == 0 {
+		return -record.Forever
+	}
+	return b.expired[b.outermost(b.record(place))]
+}
+
 func (b *batch) trackSeen(records int) {
 	b.seen = column.Resize(b.seen, records)
 	clear(b.seen)
@@ -162,28 +165,4 @@ func (b *batch) noteAllSeen() {
 	for i := 0; i < len(b.events) && len(b.seen) > 0; i++ {
 		b.noteSeen(i, false)
 	}
-}
-
-// describe returns the reject for the event at a place.
-func (b *batch) describe(place int, cause, reason string) record.Reject {
-	event := b.events[place]
-	origin := b.origin(b.record(place)) + b.reader.Position(event)
-	return record.Reject{Cause: cause, Reason: reason, Origin: origin, Payload: b.reader.Payload(event)}
-}
-
-func (b *batch) addReject(place int, reject record.Reject) {
-	event := b.events[place]
-	b.rejects = append(b.rejects, numberedReject{b.reader.Scanned(event), event, reject})
-}
-
-// appendRejects hands over the batch's rejects, in the order of their events.
-func (b *batch) appendRejects(rejects []record.Reject) []record.Reject {
-	slices.SortFunc(b.rejects, func(x, y numberedReject) int {
-		return cmp.Or(cmp.Compare(x.scanned, y.scanned), cmp.Compare(x.event, y.event))
-	})
-	for _, numbered := range b.rejects {
-		rejects = append(rejects, numbered.Reject)
-	}
-	b.rejects = nil
-	return rejects
 }

@@ -6,14 +6,15 @@ import (
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/parallel"
 	"github.com/mullion/mullion/internal/read"
-	"github.com/mullion/mullion/internal/schemas"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/windows"
 )
 
-// Folder reads batches of events, accounts for each event, and adds those that count to its table.
-// It is for one goroutine.
+// Folder accounts for each event of a batch, and adds those that count to its table. It is for one goroutine.
 type Folder struct {
+	// Scanner takes the input, for this folder and for those of the job's other aggregations.
+	*Scanner
+
 	// Expired is the end of the last window that takes no more events. An event in that or an earlier one is late.
 	// A queued event is judged by the value that this had when it was queued.
 	Expired int64
@@ -28,23 +29,16 @@ type Folder struct {
 	Divert func(event Single, stamp int64)
 	// Observe, if set, is given a copy of each event that is counted.
 	Observe func(Event)
-	// Decoders reads the messages that have a schema. Set its Fetch for those that name one.
-	Decoders schemas.Decoders
 	// Routing says how Flush divides the table.
 	Routing Routing
 	// Overdue is how much earlier Expired had to be for none of the events since Flush to be late.
 	Overdue int64
 
-	plan   *engine.Plan
-	reader *read.Reader
+	plan *engine.Plan
 	// fill makes the column of one of the plan's sources.
-	fill func(source engine.Source, events []int32) (*column.Column, []read.Fault)
-	// opener is nil unless the job has a payload. opened holds the messages that it finds.
-	opener        *read.Opener
-	queue, opened queue
-	batch         batch
-	table         *table
-	err           error
+	fill  func(source engine.Source, events []int32) (*column.Column, []read.Fault)
+	batch batch
+	table *table
 	// ledger accounts for the events since Flush.
 	ledger record.Batch
 	// partlyLate holds the events that count in only some of their windows.
@@ -60,55 +54,43 @@ type Folder struct {
 	latest int64
 }
 
-// NewFolder returns a folder for which no event is late.
-func NewFolder(plan *engine.Plan) *Folder {
+// NewFolder returns the folder of a plan that has a scanner to itself.
+func NewFolder(plan *engine.Plan) *Folder { return NewScanner([]*engine.Plan{plan}).Folders[0] }
+
+// newFolder returns a folder for which no event is late.
+func newFolder(scanner *Scanner, plan *engine.Plan) *Folder {
 	f := &Folder{
+		Scanner:         scanner,
 		Expired:         -record.Forever,
 		Forgotten:       -record.Forever,
 		MayBeLate:       -record.Forever,
-		Decoders:        schemas.Decoders{Own: plan.Format},
 		Routing:         Routing{Shards: 1},
 		plan:            plan,
-		reader:          read.NewReader(plan.Query),
 		table:           newTable(plan),
 		attributeClocks: newAttributeClocks(),
 		latest:          -record.Forever,
+		ledger:          record.Batch{Aggregation: plan.Name()},
 	}
 	f.batch.reader = f.reader
-	sources := newSources(f.reader)
-	f.fill = sources.column
-	if len(plan.Unnest) > 0 {
-		f.fill = sources.columnOfItems
-	}
-	if plan.Envelopes != nil {
-		f.opener = plan.Envelopes.NewOpener()
-	}
+	f.fill = newSources(f.reader).forPlan(plan)
 	return f
 }
 
-// FoldChunk folds part of a file. Folders that share their Repeats each give their chunk's turn, so
-// that the first of two repeats in the file is the one that counts. Otherwise turn is nil.
-func (f *Folder) FoldChunk(chunk read.Batch, turn *parallel.Turn) {
-	defer turn.Leave()
-	f.batch.trackSeen(0)
-	if f.Observe != nil {
-		f.batch.trackSeen(chunk.Len())
-	}
-	f.foldInput(input{records: chunk, file: chunk}, turn)
-}
-
-func (f *Folder) fold(in input, turn *parallel.Turn) {
+// foldScanned folds the batch that was just scanned, in which malformed events were found.
+func (f *Folder) foldScanned(in input, malformed []read.Fault, turn *parallel.Turn) {
 	b := &f.batch
-	faults := f.reader.Scan(in.records)
+	f.reader.ForgetItems()
 	b.begin(in, len(f.plan.Fields))
-	f.rejectMalformed(faults)
+	f.rejectMalformed(malformed)
 	b.compact()
+	if f.Repeats == nil {
+		turn = nil
+	}
 	if f.pairsLists() {
 		turn.Take(f.foldFewAtATime)
 	} else {
 		f.foldEvents(turn)
 	}
-	f.ledger.Rejects = b.appendRejects(f.ledger.Rejects)
 }
 
 // foldEvents takes the batch through each step. A step drops the events that it has accounted for.
@@ -198,20 +180,18 @@ func (f *Folder) ShouldFlush() bool {
 	return hasMovedOn || isHuge || len(f.ledger.Rejects) >= manyRejects
 }
 
-// Groups returns how many partial results the table holds.
-func (f *Folder) Groups() int { return len(f.table.groups) }
-
 // Flush folds what is queued, and empties the folder.
 // It returns the partial results, and the tally and rejects, of the events since the last Flush.
+// An event that several folders reject is among the rejects of the first alone.
 func (f *Folder) Flush() ([]Part, record.Batch) {
 	f.FoldQueue()
 	parts := append(f.table.flush(f.Routing), f.partlyLate...)
 	ledger := f.ledger
-	f.ledger = record.Batch{}
+	f.ledger = record.Batch{Aggregation: f.plan.Name()}
 	f.partlyLate = nil
 	f.Overdue = 0
 	return parts, ledger
 }
 
-// Survey adds the fields that events have had to s.
-func (f *Folder) Survey(s *read.Survey) { f.reader.AddTo(s) }
+// Seen returns what each message of the last batch tells this aggregation's watermark. It lasts until the next.
+func (f *Folder) Seen() []Seen { return f.batch.seen }

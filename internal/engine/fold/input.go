@@ -2,7 +2,6 @@ package fold
 
 import (
 	"github.com/mullion/mullion/internal/read"
-	"github.com/mullion/mullion/transforms/record"
 )
 
 // input is some records, and what is known of where they came from.
@@ -16,7 +15,7 @@ type input struct {
 	opener *read.Opener
 }
 
-var noEnvelope = envelope{expired: -record.Forever}
+var noEnvelope envelope
 
 func (in *input) envelopeOf(number int) *envelope {
 	if len(in.envelopes) == 0 {

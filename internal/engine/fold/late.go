@@ -48,15 +48,15 @@ func (a admission) reason(t int64, advice string) string {
 
 // admit judges the event at a place in the batch.
 func (f *Folder) admit(place int) admission {
-	return admit(f.plan, f.batch.times[place], max(f.batch.envelope(place).expired, f.Forgotten))
+	return admit(f.plan, f.batch.times[place], max(f.batch.expiredFor(place), f.Forgotten))
 }
 
 // noneIsLate reports whether every event of the batch is surely in time, as is usual.
 func (f *Folder) noneIsLate() bool {
 	b := &f.batch
 	expired := max(f.Forgotten, f.MayBeLate)
-	for i := range b.envelopes {
-		expired = max(expired, b.envelopes[i].expired)
+	for _, whenQueued := range b.expired {
+		expired = max(expired, whenQueued)
 	}
 	return len(b.events) == 0 || f.plan.FirstEnd(b.earliest) > expired
 }
@@ -97,7 +97,7 @@ func (f *Folder) account(place int, a admission) {
 		f.ledger.Tally.Counted++
 		return
 	}
-	expired := b.envelope(place).expired
+	expired := b.expiredFor(place)
 	advice := raiseLate
 	if a.firstEnd > expired {
 		advice = stateIsGone
@@ -126,7 +126,7 @@ func (part *Part) Expire(plan *engine.Plan, expired int64) (late record.Batch) {
 		a := admit(plan, t, expired)
 		if a.missed > 0 && alreadyMissed == 0 {
 			late.Tally.Add(record.Tally{Counted: -e.Events, Late: e.Events})
-			late.Rejects = append(late.Rejects, lateReject(part, e, a.reason(t, raiseLate)))
+			late.Rejects = append(late.Rejects, lateReject(part, e, a.reason(t, raiseLate)).By(plan.Name()))
 		}
 		if a.missed > alreadyMissed {
 			e.Last = e.First + a.missed

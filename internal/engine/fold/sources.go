@@ -21,6 +21,14 @@ func newSources(reader *read.Reader) *sources {
 	return &sources{reader, map[*engine.Search]*search{}, map[*engine.Search]*sharedSearch{}}
 }
 
+// forPlan returns the function that fills the columns of a plan's own Sources.
+func (s *sources) forPlan(plan *engine.Plan) func(engine.Source, []int32) (*column.Column, []read.Fault) {
+	if len(plan.Unnest) > 0 {
+		return s.columnOfItems
+	}
+	return s.column
+}
+
 // column returns a source's values for some events, in ascending order. The faults last until the next call.
 func (s *sources) column(source engine.Source, events []int32) (*column.Column, []read.Fault) {
 	switch {

@@ -18,9 +18,6 @@ const (
 	maxAhead = 60 * 60 * 1000
 )
 
-// LookAhead lets the folder settle, from a whole file, whether its dates have the day or the month first.
-func (f *Folder) LookAhead(l *read.Lookahead) { f.reader.LookAhead(l) }
-
 // readTimes finds each event's time.
 func (f *Folder) readTimes() {
 	b := &f.batch
@@ -41,7 +38,7 @@ func (f *Folder) readTimes() {
 
 func (f *Folder) readTimeField() {
 	b := &f.batch
-	times, faults := f.reader.Column(0, b.events)
+	times, faults := f.reader.Column(f.plan.Sources[0].Field, b.events)
 	b.env.Columns[0] = times
 	copy(b.times, times.Ints)
 	if f.plan.WhereReadsTime {

@@ -24,8 +24,8 @@ type Reader struct {
 	Query *read.Query
 	// Count, if set, is kept at the number of bytes read, before unpacking. Columns that are not in use count too.
 	Count *atomic.Int64
-	// InOrder gives each batch a turn, in the order of the files. The rows of a table have no order.
-	InOrder bool
+	// Rounds, if not zero, gives each batch a turn with so many, in the order of the files. A table has no order.
+	Rounds int
 
 	// ctx ends, with the first failure as its cause, when cancel is called. That stops even a cursor that is waiting.
 	ctx    context.Context //nolint:containedctx // Open files keep it too.
@@ -57,7 +57,7 @@ type piece struct {
 type Cursor struct {
 	// Batch lasts until the next call of Next.
 	Batch read.Batch
-	// Turn is the batch's, if the reader is InOrder. It must be taken or left.
+	// Turn is the batch's, if the reader has Rounds. It must be taken or left.
 	Turn *parallel.Turn
 
 	reader *Reader
@@ -74,7 +74,7 @@ func (r *Reader) Cursor(ctx context.Context) *Cursor {
 			query:      r.Query,
 			count:      cmp.Or(r.Count, new(atomic.Int64)),
 			pieces:     2 * runtime.GOMAXPROCS(0),
-			keepsOrder: r.InOrder,
+			keepsOrder: r.Rounds > 0,
 		}
 	}
 	return &Cursor{reader: r}
@@ -114,10 +114,10 @@ func (c *Cursor) readPiece() bool {
 	if p.file.share != nil {
 		r.opener.count.Add(p.file.share(batch))
 	}
-	if r.InOrder {
+	if r.Rounds > 0 {
 		parallel.Lock(&r.lock)
 		defer r.lock.Unlock()
-		c.Turn = r.turns.Join()
+		c.Turn = r.turns.Join(r.Rounds)
 	}
 	return true
 }
@@ -155,7 +155,7 @@ func (r *Reader) nextPiece(ended *piece) *piece {
 }
 
 func (r *Reader) needsFile() bool {
-	mustWait := r.InOrder && len(r.begun) > 0
+	mustWait := r.Rounds > 0 && len(r.begun) > 0
 	return len(r.waiting) == 0 && len(r.Names) > 0 && !mustWait && r.ctx.Err() == nil
 }
 

@@ -113,7 +113,10 @@ func TestCursorsShareEveryEventOnce(t *testing.T) {
 		size += len(data)
 	}
 	for _, inOrder := range []bool{false, true} {
-		r := &Reader{Names: names, Count: new(atomic.Int64), InOrder: inOrder}
+		r := &Reader{Names: names, Count: new(atomic.Int64)}
+		if inOrder {
+			r.Rounds = 1
+		}
 		ids, err := readIDs(t, r)
 		must(t, err)
 		if !inOrder {

@@ -37,6 +37,16 @@ func formatFor(path string, schema record.Schema, stream bool) format {
 	}
 }
 
+// withAggregation ends each JSON object with the name of its aggregation.
+func withAggregation(encode func([]byte, *record.Row) []byte, name string) func([]byte, *record.Row) []byte {
+	ending := record.StringValue(name).AppendJSON([]byte(`,"_aggregation":`))
+	ending = append(ending, '}')
+	return func(dst []byte, row *record.Row) []byte {
+		dst = encode(dst, row)
+		return append(dst[:len(dst)-1], ending...)
+	}
+}
+
 type csvEncoder struct {
 	separator byte
 	stream    bool

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -16,13 +17,28 @@ const Standard = "-"
 
 // Config says what a run writes locally.
 type Config struct {
-	Schema record.Schema
-	// Rows are paths for rows, and Rejects, unless empty, the path for rejected events.
-	Rows    []string
+	// Rows has an item for each aggregation.
+	Rows []Rows
+	// Rejects, unless empty, is the path for rejected events.
 	Rejects string
 	Stdout  io.Writer
 	// Table lays out standard output for a person, where otherwise it is JSON Lines.
 	Table bool
+}
+
+// Rows says where the rows of one aggregation go.
+type Rows struct {
+	Aggregation string
+	Schema      record.Schema
+	Paths       []string
+	// Early says that a stream's partial rows are revisions, which stay in a file. Otherwise they
+	// come only at a stop, and are put after the mark, where the next run cuts them off.
+	Early bool
+}
+
+// placeOf returns the place in Rows of a batch's aggregation.
+func (c Config) placeOf(batch record.Batch) int {
+	return slices.IndexFunc(c.Rows, func(r Rows) bool { return r.Aggregation == batch.Aggregation })
 }
 
 // Writer takes a run's batches, one call at a time.
@@ -33,19 +49,33 @@ type Writer interface {
 }
 
 // renderer returns a function that appends encoded rows as the text for path, and the text that precedes them.
-func (c Config) renderer(path string, stream bool) (header []byte, render func(dst, rows []byte) []byte) {
+func (c Config) renderer(of Rows, path string, stream bool) (header []byte, render func(dst, rows []byte) []byte) {
 	if path == Standard && c.Table {
-		t := &table{schema: c.Schema}
+		t := &table{title: of.Aggregation, schema: of.Schema, repeatsHeader: c.sharesStandard()}
 		return nil, func(dst, rows []byte) []byte { return append(dst, t.render(rows)...) }
 	}
-	f := formatFor(path, c.Schema, stream)
+	f := formatFor(path, of.Schema, stream)
 	encode := f.newEncoder()
+	if path == Standard && c.sharesStandard() {
+		encode = withAggregation(encode, of.Aggregation)
+	}
 	return f.header, func(dst, rows []byte) []byte {
-		for row := range c.Schema.Rows(rows) {
+		for row := range of.Schema.Rows(rows) {
 			dst = append(encode(dst, row), '\n')
 		}
 		return dst
 	}
+}
+
+// sharesStandard reports whether the rows of several aggregations go to standard output.
+func (c Config) sharesStandard() bool {
+	sharers := 0
+	for _, rows := range c.Rows {
+		if slices.Contains(rows.Paths, Standard) {
+			sharers++
+		}
+	}
+	return sharers > 1
 }
 
 func renderRejects(rejects []record.Reject) (text []byte) {

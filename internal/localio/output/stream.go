@@ -2,6 +2,7 @@ package output
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -9,21 +10,21 @@ import (
 // Stream appends a stream's rows to files, each exactly once: a restart cuts off what it will write again.
 type Stream struct {
 	Config
-	rows    []*growing
-	rejects *growing
-	// early says that partial rows are revisions, which stay in a file. Otherwise they
-	// come only at a stop, and are put after the mark, where the next run cuts them off.
-	early    bool
+	// rows has a list for each aggregation.
+	rows     [][]*growing
+	rejects  *growing
 	stopping bool
 }
 
 // OpenStream claims each file for a job, and cuts it back to its mark if it has one.
-func OpenStream(c Config, owner Owner, marks []Mark, early bool) (*Stream, error) {
-	s := &Stream{Config: c, early: early}
-	for _, path := range c.Rows {
-		g := &growing{path: path}
-		g.header, g.render = c.renderer(path, true)
-		s.rows = append(s.rows, g)
+func OpenStream(c Config, owner Owner, marks []Mark) (*Stream, error) {
+	s := &Stream{Config: c, rows: make([][]*growing, len(c.Rows))}
+	for i, rows := range c.Rows {
+		for _, path := range rows.Paths {
+			g := &growing{path: path}
+			g.header, g.render = c.renderer(rows, path, true)
+			s.rows[i] = append(s.rows[i], g)
+		}
 	}
 	if c.Rejects != "" {
 		s.rejects = &growing{path: c.Rejects, holdsRejects: true}
@@ -36,15 +37,16 @@ func OpenStream(c Config, owner Owner, marks []Mark, early bool) (*Stream, error
 	return s, nil
 }
 
-func (s *Stream) all() []*growing {
+// withRejects returns some outputs of rows, after that of rejects if there is one.
+func (s *Stream) withRejects(rows []*growing) []*growing {
 	if s.rejects == nil {
-		return s.rows
+		return rows
 	}
-	return append([]*growing{s.rejects}, s.rows...)
+	return append([]*growing{s.rejects}, rows...)
 }
 
 func (s *Stream) files() (files []*growing) {
-	for _, g := range s.all() {
+	for _, g := range s.withRejects(slices.Concat(s.rows...)) {
 		if g.path != Standard {
 			files = append(files, g)
 		}
@@ -58,8 +60,9 @@ func (s *Stream) BeginStop() { s.stopping = true }
 // Write takes a batch. The files have it once a batch with a receipt has been written.
 func (s *Stream) Write(batch record.Batch) error {
 	const mostWaiting = 8 << 20
-	settled, parting := s.divide(batch.Rows)
-	for _, g := range s.all() {
+	i := s.placeOf(batch)
+	settled, parting := s.divide(s.Rows[i], batch.Rows)
+	for _, g := range s.withRejects(s.rows[i]) {
 		switch {
 		case g.holdsRejects:
 			g.text = append(g.text, renderRejects(batch.Rejects)...)
@@ -79,15 +82,15 @@ func (s *Stream) Write(batch record.Batch) error {
 }
 
 // divide returns the rows that stay in a file, and the partial rows of a stop, which come after all of those.
-func (s *Stream) divide(rows []byte) (settled, parting []byte) {
-	if s.early || len(s.rows) == 0 {
+func (s *Stream) divide(of Rows, rows []byte) (settled, parting []byte) {
+	if of.Early || len(of.Paths) == 0 {
 		return rows, nil
 	}
-	for row := range s.Schema.Rows(rows) {
+	for row := range of.Schema.Rows(rows) {
 		if !row.Partial {
-			settled = s.Schema.AppendRow(settled, row)
+			settled = of.Schema.AppendRow(settled, row)
 		} else if s.stopping && !row.Deleted {
-			parting = s.Schema.AppendRow(parting, row)
+			parting = of.Schema.AppendRow(parting, row)
 		}
 	}
 	return settled, parting

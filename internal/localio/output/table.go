@@ -1,6 +1,7 @@
 package output
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/mattn/go-runewidth"
@@ -11,45 +12,70 @@ import (
 
 // table lays rows out for a person. Rows may keep coming, so columns only ever widen.
 type table struct {
+	title  string
 	schema record.Schema
-	widths []int
+	// repeatsHeader says that other tables may come between two calls of render.
+	repeatsHeader bool
+	widths        []int
 }
 
 func (t *table) render(rows []byte) (text []byte) {
 	var lines [][]string
-	header := append(columnNames(t.schema), "")
 	for row := range t.schema.Rows(rows) {
-		start, end := row.Bounds()
-		var line []string
-		for _, v := range append([]record.Value{start, end}, row.Values...) {
-			if line = append(line, term.Safe(v.String())); v.IsNull() {
-				line[len(line)-1] = "NULL"
-			}
-		}
-		note := ""
-		if row.Deleted {
-			note = "(withdrawn)"
-		} else if row.Partial {
-			note = "(partial)"
-		}
-		lines = append(lines, append(line, note))
+		lines = append(lines, cellsOf(row))
 	}
-	if t.widths == nil && len(lines) > 0 {
-		t.widths, lines = make([]int, len(header)), append([][]string{header}, lines...)
+	if len(lines) == 0 {
+		return nil
+	}
+	header := append(columnNames(t.schema), "")
+	if t.widths == nil || t.repeatsHeader {
+		lines = slices.Insert(lines, 0, header)
+	}
+	if t.widths == nil {
+		t.widths = make([]int, len(header))
+	}
+	if t.repeatsHeader {
+		text = []byte("\n" + t.title + "\n")
 	}
 	for _, line := range lines {
 		for i, cell := range line {
 			t.widths[i] = max(t.widths[i], runewidth.StringWidth(cell))
 		}
 	}
-	columns := t.schema.Columns()
 	for _, line := range lines {
-		for i, cell := range line {
-			if line[i] = runewidth.FillRight(cell, t.widths[i]); i >= 2 && i-2 < len(columns) && columns[i-2].Kind.Numeric() {
-				line[i] = runewidth.FillLeft(cell, t.widths[i])
-			}
-		}
-		text = append(append(text, strings.TrimRight(strings.Join(line, "  "), " ")...), '\n')
+		text = append(text, t.align(line)+"\n"...)
 	}
 	return text
+}
+
+// cellsOf returns a row's bounds, its values and a note.
+func cellsOf(row *record.Row) (cells []string) {
+	start, end := row.Bounds()
+	for _, v := range append([]record.Value{start, end}, row.Values...) {
+		cell := term.Safe(v.String())
+		if v.IsNull() {
+			cell = "NULL"
+		}
+		cells = append(cells, cell)
+	}
+	switch {
+	case row.Deleted:
+		return append(cells, "(withdrawn)")
+	case row.Partial:
+		return append(cells, "(partial)")
+	}
+	return append(cells, "")
+}
+
+// align puts numbers to the right of their columns, and all else to the left.
+func (t *table) align(cells []string) string {
+	columns := append(record.WindowColumns(), t.schema.Columns()...)
+	for i, cell := range cells {
+		if i < len(columns) && columns[i].Kind.Numeric() {
+			cells[i] = runewidth.FillLeft(cell, t.widths[i])
+		} else {
+			cells[i] = runewidth.FillRight(cell, t.widths[i])
+		}
+	}
+	return strings.TrimRight(strings.Join(cells, "  "), " ")
 }

@@ -21,7 +21,8 @@ import (
 // whole writes a bounded run's outputs at its end, sorted. Batches are sorted inside and never overlap.
 type whole struct {
 	Config
-	batches []sortedBatch
+	// batches has a list for each aggregation.
+	batches [][]sortedBatch
 	rejects []record.Reject
 }
 
@@ -32,25 +33,33 @@ type sortedBatch struct {
 
 // Whole returns the writer of a bounded run. It fails now if a file could not be written later.
 func Whole(c Config) (Writer, error) {
-	for _, path := range c.Rows {
-		if path == Standard {
-			continue
-		}
-		file, _, err := createBeside(path)
-		if err != nil {
-			return nil, cannotWrite(path, err)
-		}
-		if err := errors.Join(file.Close(), os.Remove(file.Name())); err != nil {
-			return nil, cannotWrite(path, err)
+	for _, rows := range c.Rows {
+		for _, path := range rows.Paths {
+			if err := tryWriting(path); err != nil {
+				return nil, cannotWrite(path, err)
+			}
 		}
 	}
-	return &whole{Config: c}, nil
+	return &whole{Config: c, batches: make([][]sortedBatch, len(c.Rows))}, nil
+}
+
+func tryWriting(path string) error {
+	if path == Standard {
+		return nil
+	}
+	file, _, err := createBeside(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Close(), os.Remove(file.Name()))
 }
 
 func (w *whole) Write(batch record.Batch) error {
-	if len(w.Rows) > 0 {
-		for first := range w.Schema.Rows(batch.Rows) {
-			w.batches = append(w.batches, sortedBatch{first.Start, first.End, w.Schema.AppendSortKey(nil, first), batch.Rows})
+	i := w.placeOf(batch)
+	if rows := &w.Rows[i]; len(rows.Paths) > 0 {
+		for first := range rows.Schema.Rows(batch.Rows) {
+			key := rows.Schema.AppendSortKey(nil, first)
+			w.batches[i] = append(w.batches[i], sortedBatch{first.Start, first.End, key, batch.Rows})
 			break
 		}
 	}
@@ -64,12 +73,16 @@ func (w *whole) Close(complete bool) error {
 	if err := w.writeRejects(complete); err != nil || !complete {
 		return err
 	}
-	slices.SortFunc(w.batches, func(a, b sortedBatch) int {
-		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.end, b.end), bytes.Compare(a.key, b.key))
-	})
-	for _, path := range w.Rows {
-		if err := w.replace(path, func(out io.Writer) error { return w.writeRows(out, path) }); err != nil {
-			return err
+	for i, rows := range w.Rows {
+		batches := w.batches[i]
+		slices.SortFunc(batches, func(a, b sortedBatch) int {
+			return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.end, b.end), bytes.Compare(a.key, b.key))
+		})
+		for _, path := range rows.Paths {
+			write := func(out io.Writer) error { return w.writeRows(out, rows, path, batches) }
+			if err := w.replace(path, write); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -121,25 +134,25 @@ func fromStream(path string) bool {
 }
 
 // writeRows renders batches on all cores, and writes them in order.
-func (w *whole) writeRows(out io.Writer, path string) error {
-	header, render := w.renderer(path, false)
+func (w *whole) writeRows(out io.Writer, of Rows, path string, batches []sortedBatch) error {
+	header, render := w.renderer(of, path, false)
 	if path == Standard && w.Table { // One call, so that the columns fit every row.
 		var rows []byte
-		for _, batch := range w.batches {
+		for _, batch := range batches {
 			rows = append(rows, batch.rows...)
 		}
 		_, err := out.Write(render(nil, rows))
 		return err
 	}
 	_, err := out.Write(header)
-	portions := evenPortions(w.batches)
+	portions := evenPortions(batches)
 	var queue parallel.Queue
 	turns := make([]*parallel.Turn, len(portions))
 	for i := range turns {
-		turns[i] = queue.Join()
+		turns[i] = queue.Join(1)
 	}
 	parallel.Share(len(portions), func(share iter.Seq[int]) {
-		_, render := w.renderer(path, false)
+		_, render := w.renderer(of, path, false)
 		var text []byte
 		for i := range share {
 			text = text[:0]

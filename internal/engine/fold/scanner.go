@@ -1,0 +1,113 @@
+package fold
+
+import (
+	"cmp"
+
+	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/parallel"
+	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/schemas"
+)
+
+// Scanner decodes each batch once, and gives it to a folder for each aggregation. It is for one goroutine.
+type Scanner struct {
+	// Folders has one for each plan.
+	Folders []*Folder
+	// Decoders reads the messages that have a schema. Set its Fetch for those that name one.
+	Decoders schemas.Decoders
+
+	reader *read.Reader
+	// opener is nil unless the job has a payload. opened holds the messages that it finds.
+	opener        *read.Opener
+	queue, opened queue
+	malformed     []read.Fault
+	err           error
+}
+
+// NewScanner takes plans that were compiled together.
+func NewScanner(plans []*engine.Plan) *Scanner {
+	first := plans[0]
+	s := &Scanner{Decoders: schemas.Decoders{Own: first.Format}, reader: read.NewReader(first.Query)}
+	if first.Envelopes != nil {
+		s.opener = first.Envelopes.NewOpener()
+	}
+	for _, plan := range plans {
+		s.Folders = append(s.Folders, newFolder(s, plan))
+	}
+	return s
+}
+
+// LookAhead lets the scanner settle, from a whole file, whether its dates have the day or the month first.
+func (s *Scanner) LookAhead(l *read.Lookahead) { s.reader.LookAhead(l) }
+
+// Survey adds the fields that events have had to a survey.
+func (s *Scanner) Survey(survey *read.Survey) { s.reader.AddTo(survey) }
+
+// Groups returns how many partial results the folders hold.
+func (s *Scanner) Groups() (groups int) {
+	for _, f := range s.Folders {
+		groups += len(f.table.groups)
+	}
+	return groups
+}
+
+// FoldChunk folds part of a file. Scanners whose folders share their Repeats each give their chunk's turn, with a round
+// for each such folder, so that the first of two repeats in the file is the one that counts. Otherwise turn is nil.
+func (s *Scanner) FoldChunk(chunk read.Batch, turn *parallel.Turn) {
+	defer turn.Leave()
+	for _, f := range s.Folders {
+		f.batch.trackSeen(0)
+		if f.Observe != nil {
+			f.batch.trackSeen(chunk.Len())
+		}
+	}
+	s.foldInput(input{records: chunk, file: chunk}, turn)
+}
+
+func (s *Scanner) fold(in input, turn *parallel.Turn) {
+	s.malformed = append(s.malformed[:0], s.reader.Scan(in.records)...)
+	for _, f := range s.Folders {
+		f.foldScanned(in, s.malformed, turn)
+	}
+	s.keepRejects()
+}
+
+// foldInput takes the messages out of their envelopes first, if the job has a payload.
+func (s *Scanner) foldInput(in input, turn *parallel.Turn) {
+	if s.opener == nil {
+		s.fold(in, turn)
+		return
+	}
+	inner := &s.opened
+	for opened := range s.opener.Open(in.records) {
+		e := in.envelopeOf(s.opener.Record(opened.Event)).holding(opened)
+		e.isBare = opened.IsBare // So one job reads a stream, its archive, and a file of plain events.
+		if in.file != nil && e.published == 0 {
+			e.stamp = noTime
+		}
+		isOwnPayload := opened.IsBare && in.file == nil
+		var decoder read.Decoder
+		switch {
+		case isOwnPayload || opened.Err == nil && !opened.IsJSON:
+			decoder = s.decoderFor(e.attributes)
+		case !opened.IsJSON:
+			decoder = read.Refusal{Err: opened.Err}
+		}
+		inner.addMessage(opened.Data, decoder, e)
+	}
+	s.fold(input{records: &inner.messages, envelopes: inner.envelopes, file: in.file, opener: s.opener}, turn)
+	inner.reset()
+}
+
+// holding returns the envelope of a message that was inside this one's.
+func (e envelope) holding(opened *read.Opened) envelope {
+	e.outer = opened.Event
+	e.rejectedAt = opened.RejectedAt
+	e.id = cmp.Or(e.id, opened.ID)
+	e.published = cmp.Or(opened.Published, e.published)
+	e.stamp = cmp.Or(opened.Published, e.stamp)
+	if opened.Attributes != nil {
+		e.attributes = opened.Attributes
+	}
+	return e
+}

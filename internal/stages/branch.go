@@ -1,0 +1,77 @@
+package stages
+
+import (
+	"strings"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"github.com/mullion/mullion/transforms/record"
+)
+
+func init() {
+	register.DoFn3x0[string, beam.T, func(string, beam.T)](&pickFn{})
+	register.Emitter2[string, beam.T]()
+	register.DoFn2x0[record.Batch, func(record.Batch)](&pickBatchesFn{})
+}
+
+// Branch is the part of a graph that belongs to one aggregation.
+//
+// A DoFn has a fixed number of outputs, so the fold puts an aggregation's name before each key, and a branch picks its
+// own. Steps go by that name and never by position, so that adding or moving an aggregation disturbs no other.
+type Branch struct {
+	// Scope is for the aggregation's sinks.
+	Scope beam.Scope
+	Rows  beam.PCollection
+}
+
+// AggregationScope begins the name of every step of an aggregation, if that has a name.
+const AggregationScope = "Aggregation-"
+
+func branchScope(s beam.Scope, name string) beam.Scope {
+	if name == "" {
+		return s
+	}
+	return s.Scope(AggregationScope + name)
+}
+
+// keyPrefix returns what the fold puts before the keys of an aggregation.
+func keyPrefix(name string) string {
+	if name == "" {
+		return ""
+	}
+	return name + "/"
+}
+
+// pick returns an aggregation's share of one of the fold's outputs.
+func pick(s beam.Scope, what, name string, folded beam.PCollection) beam.PCollection {
+	if name == "" {
+		return folded
+	}
+	return beam.ParDo(s.Scope(what), &pickFn{Prefix: keyPrefix(name)}, folded)
+}
+
+type pickFn struct{ Prefix string }
+
+func (fn *pickFn) ProcessElement(key string, value beam.T, emit func(string, beam.T)) {
+	if own, isOwn := strings.CutPrefix(key, fn.Prefix); isOwn {
+		emit(own, value)
+	}
+}
+
+// branchOfBatches returns the branch that takes an aggregation's batches from among those of a whole job.
+func branchOfBatches(s beam.Scope, name string, batches beam.PCollection) Branch {
+	if name == "" {
+		return Branch{Scope: s, Rows: batches}
+	}
+	s = branchScope(s, name)
+	return Branch{Scope: s, Rows: beam.ParDo(s, &pickBatchesFn{Aggregation: name}, batches)}
+}
+
+type pickBatchesFn struct{ Aggregation string }
+
+func (fn *pickBatchesFn) ProcessElement(batch record.Batch, emit func(record.Batch)) {
+	if batch.Aggregation == fn.Aggregation {
+		emit(batch)
+	}
+}
