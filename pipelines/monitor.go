@@ -35,12 +35,14 @@ type Status struct {
 
 	// Streaming says that messages are being read. The rest is for streams.
 	Streaming bool
-	// Watermark is zero until it first moves.
+	// Watermark is the earliest among the aggregations. It is zero until one has moved.
 	Watermark time.Time
 	// Open is how many windows, counted for each key, are open. Above some thousands it is an estimate.
 	Open int64
 	// Stalled is how long the job has been waiting for Pub/Sub or for a sink.
 	Stalled time.Duration
+	// WaitingFor names Pub/Sub, or the output and its aggregation, once the job has been stalled for some seconds.
+	WaitingFor string
 	// Unfinished says that a stop left some rows unwritten, to be quick.
 	Unfinished bool
 }
@@ -49,6 +51,9 @@ type Status struct {
 type AggregationStatus struct {
 	Name string
 	record.Tally
+	// Watermark and Open are for streams, and are as in Status.
+	Watermark time.Time
+	Open      int64
 }
 
 // Status returns the progress so far.
