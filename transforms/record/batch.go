@@ -60,6 +60,8 @@ type Tally struct {
 	Rows                                                    int64
 	// Refused counts rows that a sink would not take.
 	Refused int64
+	// Unmatched counts the events for which a lookup had no row. Each of them is also counted or filtered.
+	Unmatched int64
 }
 
 // Read returns the number of events read.
@@ -80,13 +82,14 @@ func (t *Tally) Add(other Tally) {
 	t.NoWindow += other.NoWindow
 	t.Rows += other.Rows
 	t.Refused += other.Refused
+	t.Unmatched += other.Unmatched
 }
 
-// All yields each count with its name: the outcomes of events, then rows and refused.
+// All yields each count with its name: the outcomes of events, then rows, refused and unmatched.
 func (t Tally) All() iter.Seq2[string, int64] {
 	return func(yield func(string, int64) bool) {
 		_ = yield("counted", t.Counted) && yield("filtered", t.Filtered) && yield("duplicate", t.Duplicate) &&
 			yield(Late, t.Late) && yield(Malformed, t.Malformed) && yield("no_window", t.NoWindow) &&
-			yield("rows", t.Rows) && yield(Refused, t.Refused)
+			yield("rows", t.Rows) && yield(Refused, t.Refused) && yield("unmatched", t.Unmatched)
 	}
 }
