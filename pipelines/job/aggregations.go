@@ -1,6 +1,17 @@
 package job
 
-import "github.com/mullion/mullion/transforms/spec"
+import (
+	"slices"
+	"strings"
+
+	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/plans"
+	"github.com/mullion/mullion/transforms/spec"
+)
+
+// MaxAggregations is how many a job may have.
+const MaxAggregations = 64
 
 // Aggregation is one of those in a job that has several. Load fills in what it takes from the top level.
 type Aggregation struct {
@@ -28,3 +39,112 @@ func (j *Job) Each() []*Job {
 
 // AggregationName returns the name of the aggregation that a job from Each stands for. Otherwise it is empty.
 func (j *Job) AggregationName() string { return j.aggregationName }
+
+// LeftOut returns the names of the file's aggregations that Overrides.Only did not pick.
+func (j *Job) LeftOut() []string { return namesOf(j.leftOut) }
+
+func namesOf(aggregations []Aggregation) []string {
+	var names []string
+	for _, a := range aggregations {
+		names = append(names, a.Name)
+	}
+	return names
+}
+
+// pick leaves only the named aggregations, in the file's order. With no names it leaves all.
+func (j *Job) pick(names []string) (found []Mistake) {
+	if len(names) == 0 {
+		return nil
+	}
+	if len(j.Aggregations) == 0 {
+		return []Mistake{{Path: "--only", Message: "the job has no aggregations to pick from; leave the flag out"}}
+	}
+	all := namesOf(j.Aggregations)
+	for _, name := range names {
+		if !slices.Contains(all, name) {
+			message := "there is no aggregation " + string(appendQuoted(nil, name)) + "; " + mistake.Suggest(name, all)
+			found = append(found, Mistake{Path: "--only", Message: message})
+		}
+	}
+	if len(found) > 0 {
+		return found
+	}
+	var picked []Aggregation
+	for _, a := range j.Aggregations {
+		if slices.Contains(names, a.Name) {
+			picked = append(picked, a)
+		} else {
+			j.leftOut = append(j.leftOut, a)
+		}
+	}
+	j.Aggregations = picked
+	return nil
+}
+
+// keepOnlyReading leaves at the top level only what is true of every aggregation, so that no default passes for one.
+func (j *Job) keepOnlyReading() {
+	if len(j.Aggregations) == 0 {
+		return
+	}
+	a := j.Aggregations[0]
+	j.Output = nil
+	j.Aggregation = spec.Aggregation{
+		Format: a.Format, Payload: a.Payload, Columns: a.Columns, Nulls: a.Nulls, DecimalMark: a.DecimalMark,
+		Time: spec.Time{Attribute: a.Time.Attribute, Zone: a.Time.Zone},
+	}
+}
+
+// checkAggregations compiles each alone, so that the mistakes of all are found.
+func (j *Job) checkAggregations(found *mistake.List) {
+	each := j.Each()
+	for _, one := range each {
+		var own mistake.List
+		_, err := plans.Compile(one.Aggregation, one.Setting())
+		own.Check("", err)
+		engine.CheckSameReading(&own, j.modelOfReading(), one.Aggregation)
+		one.checkTiming(&own)
+		one.checkLookups(&own)
+		*found = append(*found, one.named(own)...)
+	}
+}
+
+// modelOfReading returns the aggregation that the others must read as: one that leaves that to the top level,
+// if there is one, so that the blame falls on those that do not.
+func (j *Job) modelOfReading() spec.Aggregation {
+	each := j.Each()
+	for _, one := range each {
+		var differences mistake.List
+		engine.CheckSameReading(&differences, j.Aggregation, one.Aggregation)
+		if len(differences) == 0 {
+			return one.Aggregation
+		}
+	}
+	return each[0].Aggregation
+}
+
+// named gives the mistakes of a job from Each their paths in the file.
+func (j *Job) named(found mistake.List) mistake.List {
+	if j.aggregationName == "" {
+		return found
+	}
+	for i := range found {
+		found[i].Path = strings.TrimSuffix(aggregationPath(j.aggregationName, found[i].Path), ".")
+	}
+	return found
+}
+
+const aggregationsKey = "aggregations"
+
+func aggregationPath(name, setting string) string {
+	return aggregationsKey + "." + name + "." + setting
+}
+
+// splitPath returns the aggregation that a path leads into, if any, and the rest of the path.
+func splitPath(path string) (name, setting string) {
+	rest, isInside := strings.CutPrefix(path, aggregationsKey+".")
+	if !isInside {
+		return "", path
+	}
+	name, setting, _ = strings.Cut(rest, ".")
+	return name, setting
+}

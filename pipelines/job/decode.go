@@ -20,6 +20,18 @@ type decoder struct {
 	found []Mistake
 	// unread holds the paths of the settings that could not be read.
 	unread []string
+	// hasAggregations says that the file has that key.
+	hasAggregations bool
+}
+
+// job reads the aggregations last, since the top level holds their defaults.
+func (d *decoder) job(j *Job, root *node) {
+	aggregations := root.get(aggregationsKey)
+	d.hasAggregations = aggregations != nil && aggregations.kind != null
+	d.settings(reflect.ValueOf(j).Elem(), root, "")
+	if d.hasAggregations {
+		d.aggregations(j, aggregations)
+	}
 }
 
 func (d *decoder) fail(line int, path, format string, args ...any) {
@@ -51,6 +63,9 @@ func (d *decoder) value(v reflect.Value, n *node, path string, enum []string) {
 	switch t := v.Type(); {
 	case t == columnsType:
 		v.Set(reflect.ValueOf(d.columns(n, path)))
+	case t == aggregationsType:
+		d.expect(n, path, n.kind, "") // A repeated key is found here, and the rest is read last.
+	case t == objectsType && n.kind == null:
 	case t == objectType:
 		v.SetString(string(d.appendJSON(nil, n, path)))
 	case t == timeType && n.kind == scalar:
@@ -112,22 +127,29 @@ func (d *decoder) settings(v reflect.Value, n *node, path string) {
 				continue
 			}
 		}
-		if s := settings[i]; e.value.kind != null {
+		s := settings[i]
+		at := d.enter(path, s.name, e.line)
+		if e.value.kind != null {
 			given[s.name] = true
-			d.value(v.FieldByIndex(s.field.Index), e.value, d.enter(path, s.name, e.line), s.enum)
-		} else {
-			d.enter(path, s.name, e.line)
+			d.setting(v, s, e.value, at)
 		}
 	}
 	for _, s := range settings {
-		if at := join(path, s.name); s.required && !given[s.name] && !slices.Contains(d.unread, at) {
+		at := join(path, s.name)
+		mayBeInherited := d.hasAggregations && s.isOfAggregation()
+		if s.required && !given[s.name] && !mayBeInherited && !slices.Contains(d.unread, at) {
 			d.fail(cmp.Or(d.lines[at], d.lines[path]), at, "it is missing; %s", wanted(s))
 		}
 	}
 }
 
-func (n *node) has(key string) bool {
-	return slices.ContainsFunc(n.entries, func(e entry) bool { return e.key == key })
+// setting reads one key of the section v.
+func (d *decoder) setting(v reflect.Value, s setting, n *node, path string) {
+	if s.byName == "" || !d.hasAggregations {
+		d.value(v.FieldByIndex(s.field.Index), n, path, s.enum)
+	} else if d.expect(n, path, mapping, "the job has aggregations, so write NAME: and then the list of each") {
+		d.value(v.FieldByName(s.byName), n, path, s.enum)
+	}
 }
 
 func wanted(s setting) string {
@@ -147,7 +169,17 @@ func (d *decoder) unknownKey(e entry, path string, names []string) int {
 	remedy := mistake.Suggest(e.key, names)
 	meant := slices.IndexFunc(names, func(name string) bool { return strings.Contains(remedy, strconv.Quote(name)) })
 	if home := homeOf(e.key, jobType, ""); home != "" {
+		name, _ := splitPath(path)
+		isShared := !slices.ContainsFunc(settingsOf(aggregationType), func(s setting) bool {
+			return strings.HasPrefix(home+".", s.name+".")
+		})
+		if name != "" && !isShared {
+			home = aggregationPath(name, home)
+		}
 		remedy, meant = "it belongs at "+home+", so check its indentation", -1
+		if name != "" && isShared {
+			remedy = "the aggregations share it, so give it at the top level, as " + home
+		}
 		d.unread = append(d.unread, home)
 	}
 	d.found = append(d.found, Mistake{e.line, join(path, e.key), "there is no such key; " + remedy})
@@ -262,7 +294,7 @@ func (d *decoder) columns(n *node, path string) []spec.Column {
 }
 
 func namingRemedy(path string) string {
-	if path == "unnest" {
+	if _, setting := splitPath(path); setting == "unnest" {
 		return "name the items of each list, as in unnest: {item: items}"
 	}
 	return "name each column, as in total: sum(amount)"

@@ -64,7 +64,7 @@ func printable(r rune) rune {
 // no event of a sample has. It returns any other error, and nil, as it is.
 func (j *Job) Locate(err error) error {
 	if found, ok := errors.AsType[mistake.List](err); ok {
-		return newError(cmp.Or(j.file, j.Name), j.locate(found))
+		return newError(cmp.Or(j.file, j.Name), j.locate(j.moveInherited(found)))
 	}
 	return err
 }

@@ -11,7 +11,7 @@ func FuzzParse(f *testing.F) {
 	for _, c := range forms {
 		f.Add([]byte(c.text))
 	}
-	for _, c := range mistakes {
+	for _, c := range slices.Concat(mistakes, mistakesOfAggregations) {
 		f.Add([]byte(c.text[:min(len(c.text), 500)]))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {

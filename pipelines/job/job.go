@@ -9,14 +9,17 @@ import (
 )
 
 // Job is a job file. The doc tag of each field is its manual.
+//
+// In a job with Aggregations, Load empties Output, and leaves in Aggregation only what the one read needs:
+// the format, payload, columns, nulls and decimal mark, and the time's attribute and zone. Each gives the rest.
 type Job struct {
 	Name  string `json:"name,omitempty" doc:"Names the job's state and its Dataflow job. Default: the file's name."`
 	Input string `json:"input" required:"true" doc:"projects/P/subscriptions/S, projects/P/topics/T, a path, glob or gs:// pattern, bq://P.DATASET.NAME, or - for standard input."`
 	// MoreInputs are files or tables that are read with Input, as when --input is repeated.
 	MoreInputs []string `json:"-"`
 	spec.Aggregation
-	Output       []string      `json:"output,omitempty" doc:"bq://P.DATASET.NAME, projects/P/topics/T, a .jsonl or .csv path, or - for standard output; or a list of these. Default: -."`
-	Aggregations []Aggregation `json:"-"`
+	Output       []string      `json:"output,omitempty" doc:"bq://P.DATASET.NAME, projects/P/topics/T, a .jsonl or .csv path, or - for standard output; or a list of these. {name} is the aggregation's name. Default: -."`
+	Aggregations []Aggregation `json:"aggregations,omitempty" doc:"A map of name to aggregation, for several from one read. Each takes output and the keys from format to late, whose defaults are those of the top level."`
 	Rejected     string        `json:"rejected,omitempty" doc:"Where events that were not counted go: a BigQuery table, a topic, a .jsonl path or -. Default: beside the first output."`
 	Dataflow     Dataflow      `json:"dataflow,omitzero" doc:"Settings for --runner dataflow."`
 	Tests        []Test        `json:"tests,omitempty" doc:"Examples that mullion test runs."`
@@ -28,6 +31,7 @@ type Job struct {
 	resolved string
 	// aggregationName is set in the jobs that Each returns.
 	aggregationName string
+	leftOut         []Aggregation
 }
 
 // Source returns the job's input.
@@ -39,13 +43,19 @@ func (j *Job) Inputs() []string { return append([]string{j.Input}, j.MoreInputs.
 // Sources returns the place of each of Inputs.
 func (j *Job) Sources() []Place { return checkedPlaces(j.Inputs()) }
 
-// Sinks returns the job's outputs.
-func (j *Job) Sinks() []Place { return checkedPlaces(j.Output) }
+// Sinks returns the job's outputs, which are those of all its aggregations.
+func (j *Job) Sinks() []Place {
+	var sinks []Place
+	for _, one := range j.Each() {
+		sinks = append(sinks, checkedPlaces(one.Output)...)
+	}
+	return sinks
+}
 
 // Rejects returns where the events that were not counted go.
 func (j *Job) Rejects() Place { return checkedPlace(j.Rejected) }
 
-// Setting returns what the job's outputs demand of its aggregation.
+// Setting returns what the job's outputs demand of its aggregation. Each of several has its own: see Each.
 func (j *Job) Setting() engine.Setting {
 	sinks := j.Sinks()
 	isBigQuery := func(p Place) bool { return p.Kind == BigQuery }
@@ -94,10 +104,13 @@ type Workers struct {
 
 // Test is an example kept with a job.
 type Test struct {
-	Name     string   `json:"name" required:"true" doc:"What the example shows."`
-	Events   []Object `json:"events" required:"true" doc:"Events in order of arrival. An item {_watermark: TIME} moves the watermark. An event may have _published and _attributes, or be a list of events or raw text."`
-	Rows     []Object `json:"rows,omitempty" doc:"The rows that remain at the end. Columns that are left out are not compared."`
-	Rejected []Object `json:"rejected,omitempty" doc:"The events that are rejected, as {cause: late} or {cause: malformed, reason: TEXT}."`
+	Name     string              `json:"name" required:"true" doc:"What the example shows."`
+	Events   []Object            `json:"events" required:"true" doc:"Events in order of arrival. An item {_watermark: TIME} moves the watermark. An event may have _published and _attributes, or be a list of events or raw text."`
+	Lookups  map[string][]Object `json:"lookups,omitempty" doc:"A map of a lookup's name to the rows of its table. Needed unless the table is a local file."`
+	Rows     []Object            `json:"rows,omitempty" byName:"RowsOf" doc:"The rows that remain at the end. Columns that are left out are not compared. With aggregations, a map of name to rows."`
+	Rejected []Object            `json:"rejected,omitempty" byName:"RejectedOf" doc:"The events that are rejected, as {cause: late} or {cause: malformed, reason: TEXT}. With aggregations, a map of name to these."`
+	// RowsOf and RejectedOf take the place of Rows and Rejected in a job with aggregations.
+	RowsOf, RejectedOf map[string][]Object `json:"-"`
 }
 
 // Object is a YAML value, held as JSON text with its keys in order.

@@ -1,18 +1,15 @@
 package job
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 
 	"github.com/mullion/mullion/internal/mistake"
-	"github.com/mullion/mullion/internal/plans"
 )
 
 // Overrides are command-line flags that replace settings of the file.
@@ -23,6 +20,8 @@ type Overrides struct {
 	MoreInputs, Output []string
 	// Payload, if it points to an empty text, says that the input has no envelopes.
 	Payload *string
+	// Only picks some of the job's aggregations by name.
+	Only []string
 }
 
 // Load reads and checks the job file at path, and fills in its defaults.
@@ -63,67 +62,48 @@ func parse(fileName, folder string, text []byte, o Overrides) (*Job, error) {
 	o.apply(root)
 	j := &Job{MoreInputs: o.MoreInputs, file: fileName, lines: map[string]int{"": root.line}}
 	d := decoder{lines: j.lines}
-	d.value(reflect.ValueOf(j).Elem(), root, "", nil)
+	d.job(j, root)
+	j.fillDefaults(folder)
+	if d.hasAggregations && len(j.Aggregations) == 0 {
+		return nil, newError(fileName, d.found)
+	}
+	d.found = append(d.found, j.pick(o.Only)...)
 
-	j.resolvePaths(folder)
-	j.fillDefaults()
-	found := j.check()
-	_, err := plans.Compile(j.Aggregation, j.Setting())
-	found.Check("", err)
-	found = slices.DeleteFunc(found, func(m mistake.Mistake) bool { return d.follows(m.Path) })
+	found := slices.DeleteFunc(j.moveInherited(j.check()), func(m mistake.Mistake) bool { return d.follows(m.Path) })
 	if all := slices.Concat(d.found, j.locate(found)); len(all) > 0 {
 		return nil, newError(fileName, all)
 	}
-	j.resolved = resolve(root, j.Name, j.Format)
+	j.keepOnlyReading()
+	j.resolved = j.resolve(root)
 	return j, nil
 }
 
 // apply puts the flags in the file's place, so that what they replace is never read.
 func (o Overrides) apply(root *node) {
-	set := func(key string, value *node) {
-		root.entries = slices.DeleteFunc(root.entries, func(e entry) bool { return e.key == key })
-		root.entries = append(root.entries, entry{key: key, value: value})
-	}
 	if o.Input != "" {
-		set("input", &node{kind: scalar, text: o.Input})
-	}
-	if o.Payload != nil {
-		set("payload", &node{kind: scalar, text: *o.Payload, quoted: true})
+		root.set("input", &node{kind: scalar, text: o.Input})
 	}
 	if o.Rejected != "" {
-		set("rejected", &node{kind: scalar, text: o.Rejected})
+		root.set("rejected", &node{kind: scalar, text: o.Rejected})
+	}
+	if o.Payload != nil {
+		setForAll(root, "payload", &node{kind: scalar, text: *o.Payload, quoted: true})
 	}
 	if len(o.Output) > 0 {
 		outputs := &node{kind: list}
 		for _, text := range o.Output {
 			outputs.items = append(outputs.items, &node{kind: scalar, text: text})
 		}
-		set("output", outputs)
+		setForAll(root, "output", outputs)
 	}
 }
 
-func (j *Job) fillDefaults() {
-	j.Name = cmp.Or(j.Name, safeName(stem(filepath.Base(j.file))))
-	if len(j.Output) == 0 {
-		j.Output = []string{"-"}
-	}
-	if j.Rejected == "" {
-		j.Rejected = besideOutput(checkedPlace(j.Output[0]), j.Name)
-	}
-	if !j.Source().IsPubSub() && j.Time.IsInPayload() {
-		j.Time.Attribute = "" // The field carries the same instant, so a stream's job also reads its archive.
+// setForAll sets a key at the top level, and takes it out of each aggregation.
+func setForAll(root *node, key string, value *node) {
+	root.set(key, value)
+	if aggregations := root.get(aggregationsKey); aggregations != nil {
+		for i, a := range aggregations.entries {
+			aggregations.entries[i].value = a.value.without(func(e entry) bool { return e.key == key })
+		}
 	}
 }
-
-func besideOutput(output Place, name string) string {
-	switch output.Kind {
-	case File:
-		return stem(output.Text) + ".rejected.jsonl"
-	case BigQuery:
-		return fmt.Sprintf("bq://%s.%s.%s_rejected", output.Project, output.Dataset, output.Name)
-	default:
-		return name + ".rejected.jsonl"
-	}
-}
-
-func stem(path string) string { return path[:len(path)-len(filepath.Ext(path))] }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -103,11 +104,13 @@ func aliasBomb() string {
 	return text
 }
 
-// Each wanted line is given as its start, then "…" and something that it holds.
-var mistakes = []struct {
+type mistakeCase struct {
 	name, text string
-	want       []string
-}{
+	// Each wanted line is given as its start, then "…" and something that it holds.
+	want []string
+}
+
+var mistakes = []mistakeCase{
 	{"empty", "# nothing\n", []string{"1: this is not a job"}},
 	{"missing keys", "input: projects/p/topics/top\n", []string{"1: window: it is missing", "1: measures: it is missing"}},
 	{"all at once", "inptu: in.jsonl\ntime: ts\nWindow:\n  type: fixed\n  size: 5x\nmeasures: {n: count()}\nfill: zeros\noutput: out.xlsx", []string{
@@ -149,7 +152,7 @@ var mistakes = []struct {
 }
 
 func TestMistakes(t *testing.T) {
-	for _, c := range mistakes {
+	for _, c := range slices.Concat(mistakes, mistakesOfAggregations) {
 		t.Run(c.name, func(t *testing.T) {
 			_, err := Parse("job.yaml", []byte(c.text), Overrides{})
 			if _, ok := errors.AsType[*Error](err); !ok {

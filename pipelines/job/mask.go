@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// masks holds text that is hidden from the YAML parser, which would misread it: a variable,
-// whose braces would end a flow map, and a lone -, which would start a list. Hiding it,
+// masks holds text that is hidden from the YAML parser, which would misread it: a variable or {name},
+// whose braces would start or end a flow map, and a lone -, which would start a list. Hiding it,
 // and filling it in after parsing, also keeps a variable's value from being read as YAML.
 type masks []string
 
@@ -17,7 +17,7 @@ type masks []string
 const maskStart, maskEnd = "\uE000", "\uE001"
 
 var (
-	variableLike = regexp.MustCompile(`\$?\$\{[^{}\n]*\}|` + maskStart)
+	variableLike = regexp.MustCompile(`\$?\$\{[^{}\n]*\}|\{name\}|` + maskStart)
 	variable     = regexp.MustCompile(`^\$\{([A-Za-z_]\w*)(:-(.*))?\}$`)
 	loneDash     = regexp.MustCompile(`(?m)((?:[:-][ \t]+|[\[,][ \t]*))-([ \t]*(?:[,\]}]|$)|[ \t]+#)`)
 	mask         = regexp.MustCompile(maskStart + `\d+` + maskEnd)

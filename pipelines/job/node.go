@@ -3,6 +3,7 @@ package job
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
@@ -39,6 +40,35 @@ type entry struct {
 	key   string
 	line  int
 	value *node
+}
+
+func (n *node) has(key string) bool { return n.get(key) != nil }
+
+// get returns the value of a key, or nil.
+func (n *node) get(key string) *node {
+	i := slices.IndexFunc(n.entries, func(e entry) bool { return e.key == key })
+	if i < 0 {
+		return nil
+	}
+	return n.entries[i].value
+}
+
+// set gives a key a value that has no line.
+func (n *node) set(key string, value *node) {
+	n.entries = slices.DeleteFunc(n.entries, func(e entry) bool { return e.key == key })
+	n.entries = append(n.entries, entry{key: key, value: value})
+}
+
+// without returns a copy that lacks some entries. An alias may share those of n.
+func (n *node) without(isDropped func(entry) bool) *node {
+	copied := *n
+	copied.entries = slices.DeleteFunc(slices.Clone(n.entries), isDropped)
+	return &copied
+}
+
+// isEmpty is true of null, "", [] and {}.
+func (n *node) isEmpty() bool {
+	return n.problem == "" && n.text == "" && len(n.items) == 0 && len(n.entries) == 0
 }
 
 // builder turns the parser's syntax tree into nodes.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/invopop/jsonschema"
@@ -14,6 +15,9 @@ func Schema() []byte {
 	root := schemaOf(jobType, "", nil)
 	root.Version, root.Title = jsonschema.Version, "Mullion job"
 	root.PatternProperties = map[string]*jsonschema.Schema{"^" + anchorPrefix: jsonschema.TrueSchema}
+	// An aggregation may take these from the top level, or the top level leave them to each aggregation.
+	root.Required = []string{"input"}
+	root.AnyOf = []*jsonschema.Schema{{Required: []string{"window", "measures"}}, {Required: []string{aggregationsKey}}}
 	text, _ := json.MarshalIndent(root, "", "  ") // It holds only text and maps.
 	return append(text, '\n')
 }
@@ -32,6 +36,8 @@ func schemaOf(t reflect.Type, path string, enum []string) *jsonschema.Schema {
 		return anyOf(mapOf(text), listOf(mapOf(text)))
 	case t == textsType:
 		return anyOf(text, listOf(text))
+	case t == aggregationsType:
+		return aggregationsSchema()
 	case t == objectType:
 		return jsonschema.TrueSchema
 	case t == durationType:
@@ -46,6 +52,9 @@ func schemaOf(t reflect.Type, path string, enum []string) *jsonschema.Schema {
 		section := &schema{Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema}
 		for _, s := range settingsOf(t) {
 			property := schemaOf(s.field.Type, join(path, s.name), s.enum)
+			if s.byName != "" {
+				property = anyOf(property, mapOf(property))
+			}
 			property.Description = s.doc
 			section.Properties.Set(s.name, property)
 			if s.required {
@@ -67,6 +76,28 @@ func schemaOf(t reflect.Type, path string, enum []string) *jsonschema.Schema {
 	return orVariable(&schema{Type: jsonTypes[t.Kind()]})
 }
 
+// aggregationsSchema refers to the keys of the top level, and lets an aggregation clear each.
+func aggregationsSchema() *jsonschema.Schema {
+	type schema = jsonschema.Schema
+	empty := &schema{Enum: []any{nil, "", []string{}, struct{}{}}}
+	orEmpty := func(ref string) *schema { return &schema{AnyOf: []*schema{{Ref: ref}, empty}} }
+	one := &schema{Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema}
+	for _, s := range settingsOf(aggregationType) {
+		property := orEmpty("#/properties/" + s.name)
+		if slices.Contains(mergedKeys, s.name) {
+			entry := orEmpty("#/properties/" + s.name + "/additionalProperties")
+			property.AnyOf[0] = &schema{Type: "object", AdditionalProperties: entry}
+		}
+		property.Description = s.doc
+		one.Properties.Set(s.name, property)
+	}
+	return &schema{
+		Type: "object", MinProperties: new(uint64(1)), MaxProperties: new(uint64(MaxAggregations)),
+		PropertyNames:        &schema{Pattern: aggregationName.String()},
+		AdditionalProperties: &schema{AnyOf: []*schema{one, {Type: "null"}}},
+	}
+}
+
 var jsonTypes = map[reflect.Kind]string{reflect.Int: "integer", reflect.Float64: "number", reflect.Bool: "boolean"}
 
 // Reference returns Markdown tables of every key of a job file.
@@ -84,7 +115,9 @@ func Reference() string {
 			fmt.Fprintf(&page, "\n### %s\n\n| Key | Takes | Meaning |\n|---|---|---|\n", title)
 		}
 		takes := describe(s.field.Type, s.enum)
-		if s.required {
+		if s.required && s.isOfAggregation() {
+			takes += " (required, here or in each aggregation)"
+		} else if s.required {
 			takes += " (required)"
 		}
 		fmt.Fprintf(&page, "| `%s` | %s | %s |\n", s.name, takes, escape.Replace(s.doc))
@@ -96,6 +129,8 @@ func describe(t reflect.Type, enum []string) string {
 	switch {
 	case t == columnsType:
 		return "columns"
+	case t == aggregationsType:
+		return "map to section"
 	case t == textsType:
 		return "text or list"
 	case t == timeType:

@@ -15,16 +15,24 @@ type setting struct {
 	enum      []string
 	required  bool
 	field     reflect.StructField
+	// byName is the field that takes the setting in a job with aggregations, as a map by their names.
+	byName string
 }
+
+// isOfAggregation reports whether the setting is one that spec.Aggregation gives to a job or an aggregation.
+func (s setting) isOfAggregation() bool { return len(s.field.Index) > 1 }
 
 // Types with forms of their own.
 var (
-	jobType      = reflect.TypeFor[Job]()
-	columnsType  = reflect.TypeFor[[]spec.Column]()
-	timeType     = reflect.TypeFor[spec.Time]()
-	textsType    = reflect.TypeFor[[]string]()
-	objectType   = reflect.TypeFor[Object]()
-	durationType = reflect.TypeFor[windows.Duration]()
+	jobType          = reflect.TypeFor[Job]()
+	columnsType      = reflect.TypeFor[[]spec.Column]()
+	timeType         = reflect.TypeFor[spec.Time]()
+	textsType        = reflect.TypeFor[[]string]()
+	objectType       = reflect.TypeFor[Object]()
+	objectsType      = reflect.TypeFor[[]Object]()
+	aggregationType  = reflect.TypeFor[Aggregation]()
+	aggregationsType = reflect.TypeFor[[]Aggregation]()
+	durationType     = reflect.TypeFor[windows.Duration]()
 )
 
 // anchorPrefix starts a top-level key that is ignored, and so can hold anchors.
@@ -38,13 +46,19 @@ func settingsOf(t reflect.Type) []setting {
 			continue
 		}
 		enum := strings.FieldsFunc(field.Tag.Get("enum"), func(r rune) bool { return r == ',' })
-		settings = append(settings, setting{name, field.Tag.Get("doc"), enum, field.Tag.Get("required") == "true", field})
+		settings = append(settings, setting{
+			name: name, doc: field.Tag.Get("doc"), enum: enum, required: field.Tag.Get("required") == "true",
+			field: field, byName: field.Tag.Get("byName"),
+		})
 	}
 	return settings
 }
 
 // namesOptional reports whether the columns at path may be bare field paths.
-func namesOptional(path string) bool { return path == "group_by" }
+func namesOptional(path string) bool {
+	_, setting := splitPath(path)
+	return setting == "group_by"
+}
 
 func join(path, key string) string {
 	if path == "" {
@@ -61,6 +75,7 @@ func walkSettings(t reflect.Type, path string, visit func(section string, s sett
 	}
 	for _, s := range settings {
 		switch t := s.field.Type; {
+		case t == aggregationsType: // Their keys are those of the top level.
 		case t.Kind() == reflect.Struct:
 			walkSettings(t, join(path, s.name), visit)
 		case t.Kind() == reflect.Map && t.Elem().Kind() == reflect.Struct:

@@ -1,0 +1,130 @@
+package job
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mullion/mullion/internal/localio/files"
+	"github.com/mullion/mullion/internal/mistake"
+)
+
+var (
+	rowFormats    = []string{".jsonl", ".ndjson", ".json", ".csv", ".tsv"}
+	rejectFormats = []string{".jsonl", ".ndjson"}
+)
+
+// use is a place that a job reads or writes.
+type use struct {
+	place Place
+	as    string
+	// aggregation is set for an output in a job that has several.
+	aggregation string
+}
+
+// uses refuses places that cannot be written, and those whose writing would destroy something.
+type uses []use
+
+func (j *Job) checkOutputs(found *mistake.List) {
+	used := j.placesRead()
+	firstIsGood := true
+	for _, one := range j.Each() {
+		var own mistake.List
+		for i, text := range one.Output {
+			path := "output"
+			if len(one.Output) > 1 {
+				path = join(path, strconv.Itoa(i))
+			}
+			if text == "-" && slices.Contains(one.Output[:i], text) {
+				own.Add(path, "- is listed twice; remove one")
+				continue
+			}
+			isGood := used.write(&own, path, text, one.aggregationName, rowFormats)
+			firstIsGood = firstIsGood && (isGood || i > 0)
+		}
+		*found = append(*found, one.named(own)...)
+	}
+	// The default is made from the name or the first output, and shares their faults.
+	if _, given := j.lines["rejected"]; given || firstIsGood && safeName(j.Name) == j.Name {
+		used.write(found, "rejected", j.Rejected, "", rejectFormats)
+	}
+}
+
+func (j *Job) placesRead() uses {
+	used := uses{{place: Place{Kind: File, Text: j.file}, as: "the job file"}}
+	for _, input := range j.Sources() {
+		used = append(used, use{place: input, as: theInput})
+	}
+	for _, a := range slices.Concat([]Aggregation{{Aggregation: j.Aggregation}}, j.Aggregations, j.leftOut) {
+		for _, name := range slices.Sorted(maps.Keys(a.Lookups)) {
+			used = append(used, use{place: checkedPlace(a.Lookups[name].From), as: "the table of the lookup " + name})
+		}
+	}
+	return used
+}
+
+const theInput = "the input"
+
+// write adds a place that is written, and reports whether it may be.
+func (used *uses) write(found *mistake.List, path, text, aggregation string, formats []string) bool {
+	place, err := ParsePlace(text)
+	var clash use
+	if i := slices.IndexFunc(*used, func(u use) bool { return samePlace(u.place, place) }); i >= 0 {
+		clash = (*used)[i]
+	}
+	isOfAnother := aggregation != "" && clash.aggregation != "" && clash.aggregation != aggregation
+	switch {
+	case err != nil:
+		found.Check(path, err)
+	case place.Kind == Subscription:
+		found.Add(path, "a subscription cannot be written to; name its topic, as projects/%s/topics/T", place.Project)
+	case place.Kind == Bucket:
+		found.Add(path, "gs:// cannot be written to; use bq://, a topic or a local file")
+	case isOfAnother && place.Name != clash.place.Name:
+		found.Add(path, "%s and %s would share a table, since a view NAME keeps its rows in NAME_log; rename one",
+			clash.aggregation, aggregation)
+	case isOfAnother:
+		found.Add(path, "%s and %s would both write to %q; put {name} in it, which stands for each aggregation's name",
+			clash.aggregation, aggregation, text)
+	case clash.as != "":
+		found.Add(path, "%q is also %s; choose another place", text, clash.as)
+	case place.Kind == File && !slices.Contains(formats, strings.ToLower(filepath.Ext(text))):
+		found.Add(path, "%q does not end in a format that can be written here; "+
+			"end it in %s, or use bq://PROJECT.DATASET.NAME, a topic or -", text, strings.Join(formats, ", "))
+	case place.Kind == File && used.wouldRead(text):
+		found.Add(path, "%q matches the input's pattern, so the next run would read it; put it in another folder", text)
+	default:
+		*used = append(*used, use{place, "an output", aggregation})
+		return true
+	}
+	return false
+}
+
+func (used *uses) wouldRead(path string) bool {
+	return slices.ContainsFunc(*used, func(u use) bool {
+		return u.as == theInput && u.place.Kind == File && files.Matches(absolute(u.place.Text), absolute(path))
+	})
+}
+
+func samePlace(a, b Place) bool {
+	switch {
+	case a.Kind != b.Kind || a.Kind == Standard:
+		return false
+	case a.Kind == File:
+		first, errFirst := os.Stat(a.Text)
+		second, errSecond := os.Stat(b.Text)
+		return absolute(a.Text) == absolute(b.Text) || errFirst == nil && errSecond == nil && os.SameFile(first, second)
+	case a.Kind == BigQuery:
+		return a.Project == b.Project && a.Dataset == b.Dataset && (a.Name == b.Name || a.Name+"_log" == b.Name || a.Name == b.Name+"_log")
+	}
+	return a.Text == b.Text
+}
+
+func absolute(path string) string {
+	full, _ := filepath.Abs(path) // Fails only with no working directory.
+	return cmp.Or(full, path)
+}
