@@ -44,6 +44,18 @@ type Reject struct {
 	Payload []byte
 	// Aggregations names those that rejected it, in a job that names its aggregations.
 	Aggregations []string
+
+	// The rest is what it takes, besides Payload, to read the same event again.
+
+	// MessageID, Attributes and Published are those of the event's message, if it came in one.
+	MessageID  string
+	Attributes map[string]string
+	Published  int64
+	// Item says which of that message's events it was, from 1. It is zero for the only one.
+	Item int64
+	// Header names the cells of a payload that is a row of CSV.
+	// DecimalMark is "point" or "comma", if that file showed which it uses.
+	Header, DecimalMark string
 }
 
 // By returns the reject as that of one aggregation, unless that has no name.

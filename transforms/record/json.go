@@ -80,7 +80,7 @@ func (e *jsonEncoder) append(dst []byte, r *Row) []byte {
 }
 
 // AppendJSON appends r as one JSON object. A payload that is not UTF-8 goes
-// into payload_base64, so that every byte survives.
+// into payload_base64, so that every byte survives. The members after those appear only if they have a value.
 func (r Reject) AppendJSON(dst []byte) []byte {
 	dst = appendQuoted(append(dst, `{"cause":`...), r.Cause)
 	dst = appendQuoted(append(dst, `,"reason":`...), r.Reason)
@@ -89,6 +89,12 @@ func (r Reject) AppendJSON(dst []byte) []byte {
 	if !utf8.Valid(r.Payload) {
 		encoded, _ := json.Marshal(r.Payload) // Bytes always marshal.
 		dst = append(append(dst, `,"payload_base64":`...), encoded...)
+	}
+	for _, detail := range r.Details() {
+		if !detail.Value.IsNull() {
+			dst = appendQuoted(append(dst, ','), detail.Name)
+			dst = detail.Value.AppendJSON(append(dst, ':'))
+		}
 	}
 	return append(dst, '}')
 }
