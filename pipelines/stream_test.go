@@ -164,7 +164,7 @@ func TestStreamCases(t *testing.T) {
 				if !slices.EqualFunc(got.Rejects, oracle.Parse(c.late)[0].Events, func(r record.Reject, e oracle.Event) bool {
 					return r.Cause == record.Late && string(r.Payload) == string(e.JSON()) && strings.Contains(r.Reason, "had closed")
 				}) {
-					t.Errorf("it rejected %q, want %s", got.Rejects, cmp.Or(c.late, "nothing"))
+					t.Errorf("it rejected %+v, want %s", got.Rejects, cmp.Or(c.late, "nothing"))
 				}
 			})
 		}

@@ -126,6 +126,10 @@ type storedReject struct {
 	Cause, Reason, Origin string
 	Payload               []byte
 	Aggregations          []string
+	MessageID             string
+	Attributes            map[string]string
+	Published, Item       int64
+	Header, DecimalMark   string
 }
 
 // storeOutbox stores the rows and rejects of some batches, and reports whether there are any.
