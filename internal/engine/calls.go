@@ -12,8 +12,16 @@ import (
 	"github.com/mullion/mullion/transforms/record"
 )
 
-// combiner compiles a call of a combiner. Calls that are spelt alike share an accumulator.
+// combiner compiles a call of a combiner.
 func (c *compiler) combiner(name string, args []expr.Node) (expr.Expr, error) {
+	switch name {
+	case "funnel":
+		return c.funnel(args)
+	case "sequence":
+		if err := c.checkSequence(args); err != nil {
+			return expr.Expr{}, err
+		}
+	}
 	form, err := formFor(name, len(args))
 	if err != nil {
 		return expr.Expr{}, err
@@ -36,6 +44,11 @@ func (c *compiler) combiner(name string, args []expr.Node) (expr.Expr, error) {
 	if err != nil {
 		return expr.Expr{}, fmt.Errorf("%w; check the types under fields", err)
 	}
+	return c.addCall(name, form, arguments, param), nil
+}
+
+// addCall returns the result of a call. Calls that are spelt alike share an accumulator.
+func (c *compiler) addCall(name string, form combine.Combiner, arguments Arguments, param float64) expr.Expr {
 	text := name + arguments.text
 	shared := c.share(arguments)
 	call := slices.IndexFunc(c.Calls, func(other Call) bool { return other.text == text && other.Arguments == shared })
@@ -48,7 +61,7 @@ func (c *compiler) combiner(name string, args []expr.Node) (expr.Expr, error) {
 		result.Narrow = arguments.Exprs[0].Narrow
 		result.IsUndeclared = arguments.Exprs[0].IsUndeclared
 	}
-	return result, nil
+	return result
 }
 
 // formFor returns the first form of a combiner that takes so many arguments.
@@ -97,12 +110,17 @@ func (c *compiler) arguments(form combine.Combiner, args []expr.Node) (list Argu
 		if err != nil {
 			return list, nil, err
 		}
-		list.text += fmt.Sprintf(" (%s) %s", args[i], arg.Kind)
-		list.brackets += expr.Brackets(args[i])
+		list.describe(args[i], arg.Kind)
 		list.Exprs = append(list.Exprs, arg)
 		kinds = append(kinds, arg.Kind)
 	}
 	return list, kinds, nil
+}
+
+// describe adds an argument to the text by which lists are told apart.
+func (list *Arguments) describe(arg expr.Node, kind record.Kind) {
+	list.text += fmt.Sprintf(" (%s) %s", arg, kind)
+	list.brackets += expr.Brackets(arg)
 }
 
 // columnKindFor returns how to read an argument that could be anything, where a column had best have one type.

@@ -75,7 +75,7 @@ func TestEveryCombinerInCombinePerKey(t *testing.T) {
 	want := map[string]string{
 		"count": "5", "sum": "16", "mean": "4", "avg": "4", "min": "1", "max": "7", "variance": "6", "stddev": "2.449489742783178", "weighted_mean": "4.6",
 		"first": "4", "last": "7", "min_by": "4", "max_by": "7", "distinct": "3", "approx_distinct": "3", "quantile": "7", "median": "4",
-		"top_k": `[{"value":4,"count":2}]`, "duration": "4", "rate": "1.25",
+		"top_k": `[{"value":4,"count":2}]`, "duration": "4", "rate": "1.25", "sequence": "[4]",
 	}
 	for _, runner := range []string{"prism", "direct"} {
 		p, s := beam.NewPipelineWithRoot()
@@ -84,7 +84,7 @@ func TestEveryCombinerInCombinePerKey(t *testing.T) {
 			passert.Equals(s, beam.ParDo(s, describe, beam.CombinePerKey(s, fn, keyed)), "a "+want)
 		}
 		inputs := beam.ParDo(s, keyedInputs, beam.Impulse(s))
-		for _, name := range slices.DeleteFunc(combine.Names(), func(name string) bool { return name == "count_if" }) {
+		for _, name := range slices.DeleteFunc(combine.Names(), func(name string) bool { return name == "count_if" || name == "funnel" }) {
 			check(combine.Fn(name, slices.Repeat([]record.Kind{record.Float}, len(combine.Forms(name)[0].Args))...).With(1), inputs, want[name])
 		}
 		for want, c := range map[string]struct {
@@ -92,6 +92,7 @@ func TestEveryCombinerInCombinePerKey(t *testing.T) {
 			values beam.PCollection
 		}{
 			"2":                {combine.Fn("count_if", record.Bool), beam.Create(s, true, false, true)},
+			"3":                {combine.Fn("funnel", record.Int), beam.Create(s, 4, 1, 2)},
 			"9007199254740995": {combine.Fn("sum", record.Int), beam.Create(s, 1<<53+1, 2)},
 			"0.1":              {combine.Fn("mean", record.Float), beam.Create(s, 0.1, 0.1, 0.1)},
 			"b":                {combine.Fn("max", record.String), beam.Create(s, "b", "a")},
