@@ -31,6 +31,8 @@ func TestFileOutputEqualsOracleByteForByte(t *testing.T) {
 		g := oracle.Seed(i)
 		j := g.Job(shape)
 		j.Measures = []string{"sum(x)", "count()", "last(s)", "mean(d)"}
+		j.By = 0
+		j.Rank = false
 		events, want := g.Events(j.Window, 300, 12), j.NewStream()
 		for i := 0; j.Fill == "" && i < 100; i++ { // Far apart, so that Beam gives their rows in no order.
 			events[i].Time += int64(i%4) * 100 * min(j.Window.Step(), 1e9)

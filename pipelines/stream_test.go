@@ -193,7 +193,7 @@ func TestPayloadTimeOnDataflow(t *testing.T) {
 // An event that was published in time corrects its row, however far the watermark has gone by when it comes.
 func TestPublishedInTimeIsNeverLate(t *testing.T) {
 	forEachSeed(t, func(t *testing.T, g oracle.Generator, j oracle.Job) {
-		events, want := g.Events(j.Window, 60, 4), j.NewStream()
+		events, want := crowdedEvents(g, j, 60), j.NewStream()
 		var arrivals []pipelines.Arrival
 		for _, step := range g.Script(j.Window, events) {
 			for _, e := range step.Events {
@@ -226,7 +226,7 @@ func forEachSeed(t *testing.T, check func(*testing.T, oracle.Generator, oracle.J
 		for seed := range *seeds {
 			t.Run(fmt.Sprint(shape, " ", seed), func(t *testing.T) {
 				g := oracle.Seed(seed*len(oracle.Shapes) + i)
-				j := g.StreamJob(shape)
+				j := g.Enrich(t, g.StreamJob(shape))
 				if seed == 0 { // The plain job, for which Dataflow uses Beam's own windows, with every combiner.
 					j = oracle.Job{Window: j.Window, Measures: oracle.Measures()}
 				}
@@ -236,9 +236,15 @@ func forEachSeed(t *testing.T, check func(*testing.T, oracle.Generator, oracle.J
 	}
 }
 
+func crowdedEvents(g oracle.Generator, j oracle.Job, count int) []oracle.Event {
+	events := g.Events(j.Window, count, 4)
+	g.Crowd(events)
+	return events
+}
+
 func TestLocalStreamEqualsOracle(t *testing.T) {
 	forEachSeed(t, func(t *testing.T, g oracle.Generator, j oracle.Job) {
-		script, want := g.Script(j.Window, g.Events(j.Window, 60, 4)), j.NewStream()
+		script, want := g.Script(j.Window, crowdedEvents(g, j, 60)), j.NewStream()
 		for _, step := range script {
 			want.Add(step.Events...)
 			want.Watermark = step.Watermark
@@ -277,12 +283,12 @@ func TestTestStreamEqualsOracle(t *testing.T) {
 						j.Fill = "zero"
 					}
 				}
-				events := g.Events(j.Window, 40, 4)
+				events := crowdedEvents(g, j, 40)
 				for i := range events {
 					events[i].ID = fmt.Sprint(i)
 				}
 				script := g.Script(j.Window, events)
-				if name == "dataflow" && j.Window.Type == "session" && j.Window.MaxLength+j.Early == 0 && !j.Having {
+				if name == "dataflow" && j.Window.Type == "session" && j.Window.MaxLength+j.Early == 0 && j.Spec().Having == "" {
 					// These are Beam's own sessions, which Prism may fail to merge once its watermark moves.
 					script = []oracle.Step{{Events: events, Watermark: script[len(script)-1].Watermark}}
 				}

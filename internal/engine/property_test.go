@@ -88,11 +88,12 @@ func checkBatch(t *testing.T, g oracle.Generator, job oracle.Job, events []oracl
 		batches = append(batches, must(finish.Rows(plan, blocks, everything))...)
 	}
 	got, written := oracle.Log(plan.Schema, batches)
-	if written.Rows != int64(len(got)) || len(oracle.View(got)) != len(got) {
-		t.Errorf("%d rows, of which %d differ, were tallied as %d", len(got), len(oracle.View(got)), written.Rows)
+	view := oracle.ViewOf(plan.Schema, got)
+	if written.Rows != int64(len(got)) || len(view) != len(got) {
+		t.Errorf("%d rows, of which %d differ, were tallied as %d", len(got), len(view), written.Rows)
 	}
 	if len(byShard) > 1 { // One shard's rows must come sorted.
-		got = oracle.View(got)
+		got = view
 	}
 	want := job.NewStream()
 	if want.Add(events...); tally != want.Tally {
@@ -105,8 +106,10 @@ func checkBatch(t *testing.T, g oracle.Generator, job oracle.Job, events []oracl
 
 func TestBatchEqualsOracle(t *testing.T) {
 	forEachSeed(t, func(t *testing.T, g oracle.Generator, shape string) {
-		job := g.Job(shape)
-		checkBatch(t, g, job, g.Events(job.Window, 1+g.IntN(150), 1+g.IntN(10)))
+		job := g.Enrich(t, g.Job(shape))
+		events := g.Events(job.Window, 1+g.IntN(150), 1+g.IntN(10))
+		g.Crowd(events)
+		checkBatch(t, g, job, events)
 	})
 }
 

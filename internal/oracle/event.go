@@ -21,6 +21,8 @@ type Event struct {
 	X, Y, N, D, S record.Value
 	// ID is NULL if empty.
 	ID string
+	// item is what a lookup found when the event came.
+	item Item
 }
 
 func (e Event) exactMillis() *big.Rat {
@@ -101,6 +103,8 @@ func compare(a, b record.Value) int {
 		return cmp.Compare(a.Float(), b.Float())
 	case a.Kind() == record.Timestamp:
 		return a.Time().Compare(b.Time())
+	case a.Kind() == record.Bool:
+		return strings.Compare(a.String(), b.String())
 	case a.Kind().Numeric():
 		return exact(a).Cmp(exact(b))
 	}

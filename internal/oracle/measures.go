@@ -21,6 +21,7 @@ const exactUpTo = 256
 type group struct {
 	events []Event
 	span
+	history *history
 }
 
 type answer struct {
@@ -77,10 +78,53 @@ var measures = map[string]struct {
 	"top_k(n, 3)":         {otherZero, func(g group) answer { return g.topK(n, 3) }},
 	"duration()":          {floatZero, func(g group) answer { return float(g.seconds()) }},
 	"rate()":              {floatZero, group.rate},
+
+	"funnel(x > 1, n < 1)":        {intZero, func(g group) answer { return g.funnel(above(x, 1), below(n, 1)) }},
+	"funnel(n < 1, y > 0, x > 1)": {intZero, group.funnelOfThree},
+	longFunnel:                    {intZero, group.funnelOfSix},
+	"sequence(s, 3)":              {otherZero, func(g group) answer { return g.sequence(s, 3) }},
+	"sequence(x, 2)":              {otherZero, func(g group) answer { return g.sequence(x, 2) }},
+	"sequence(d, 1)":              {otherZero, func(g group) answer { return g.sequence(d, 1) }},
+	"sequence(n, 1000)":           {otherZero, func(g group) answer { return g.sequence(n, 1000) }},
+	"increase(x)":                 {floatZero, func(g group) answer { return g.increase(x, record.Float) }},
+	"increase(n)":                 {intZero, func(g group) answer { return g.increase(n, record.Int) }},
+	"increase(d)":                 {decimalZero, func(g group) answer { return g.increase(d, record.Decimal) }},
+	"time_weighted_mean(x)":       {floatZero, func(g group) answer { return g.timeWeightedMean(x) }},
+	"time_weighted_mean(n)":       {floatZero, func(g group) answer { return g.timeWeightedMean(n) }},
+	"time_weighted_mean(d)":       {floatZero, func(g group) answer { return g.timeWeightedMean(d) }},
+
+	"count(item.kind)":      {intZero, func(g group) answer { return whole(len(g.values(itemKind))) }},
+	"distinct(item.kind)":   {intZero, func(g group) answer { return whole(len(g.counts(itemKind))) }},
+	"sum(item.weight)":      {floatZero, func(g group) answer { return g.sum(itemWeight, record.Float, 1) }},
+	"sum(item.price)":       {decimalZero, func(g group) answer { return g.sum(itemPrice, record.Decimal, 1) }},
+	"max_by(s, item.price)": {otherZero, func(g group) answer { return g.pick(s, itemPrice, +1) }},
 }
 
-// Measures returns every expression that a Job may measure.
-func Measures() []string { return slices.Sorted(maps.Keys(measures)) }
+// longFunnel has steps that repeat, and that one event may meet together.
+const longFunnel = "funnel(y > 0, y > 0, n > 0, x < 5, y > 0, d > 1)"
+
+func (g group) funnelOfThree() answer { return g.funnel(below(n, 1), above(y, 0), above(x, 1)) }
+
+func (g group) funnelOfSix() answer {
+	return g.funnel(above(y, 0), above(y, 0), above(n, 0), below(x, 5), above(y, 0), above(d, 1))
+}
+
+// Measures returns every combiner call that needs only the events of its own window.
+func Measures() []string {
+	return measuresWhere(func(text string) bool {
+		name, _, _ := strings.Cut(text, "(")
+		if (name == "funnel" || name == "sequence") && !on(name) {
+			return false
+		}
+		return name != "increase" && name != "time_weighted_mean" && !needsTable(text)
+	})
+}
+
+func measuresWhere(keep func(text string) bool) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(measures)), func(text string) bool { return !keep(text) })
+}
+
+func needsTable(text string) bool { return strings.Contains(text, "item.") }
 
 func whole(count int) answer { return answer{value: record.IntValue(int64(count))} }
 func float(f float64) answer { return answer{value: record.FloatValue(f)} }

@@ -7,10 +7,8 @@
 package oracle
 
 import (
-	"cmp"
-	"fmt"
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/spec"
@@ -19,18 +17,28 @@ import (
 // Job is an aggregation of Events, grouped by k. Lengths of time are in milliseconds.
 type Job struct {
 	Window Window
-	// Measures holds expressions from the list that Measures returns. Their columns are m0, m1 and so on.
+	// SecondKey, if not empty, is the group column g: "y > 1" or "item.kind".
+	SecondKey string
+	// Measures holds combiner calls, and formulas such as "m0 - previous(m0)". Their columns are m0, m1 and so on.
 	Measures []string
 	// Where counts only the events with y >= 0.
 	Where bool
+	// Table, if not nil, is a lookup. WhereItem counts only the events with item.weight > 0.
+	Table     *Table
+	WhereItem bool
 	// Within, if not zero, dedupes by id.
 	Within    int64
 	Fill      string
 	FillLimit int
-	// Having keeps only the rows with m0 > 1.
-	Having bool
-	// Top, if not zero, keeps that many groups of each window, by m0.
-	Top         int
+	// Having keeps only the rows with m0 > 1, and HavingAlso those for which a formula is true.
+	Having     bool
+	HavingAlso string
+	// Top, if not zero, keeps that many groups of each window, by the measure at the index By.
+	Top, By int
+	// Per names key columns, and Rank asks for the column position.
+	Per  []string
+	Rank bool
+
 	Early, Late int64
 }
 
@@ -42,24 +50,74 @@ func (j Job) Spec() spec.Aggregation {
 		Fill:   j.Fill, FillLimit: j.FillLimit, Wait: "0s", Early: duration(j.Early, 0), Late: duration(j.Late, 0),
 	}
 	for i, text := range j.Measures {
-		a.Measures = append(a.Measures, spec.Column{Name: fmt.Sprint("m", i), Expr: text})
+		a.Measures = append(a.Measures, spec.Column{Name: columnName(i), Expr: text})
 	}
-	if j.Where {
-		a.Where = "y >= 0"
+	if j.SecondKey != "" {
+		a.GroupBy = append(a.GroupBy, spec.Column{Name: "g", Expr: j.SecondKey})
 	}
+	if j.Table != nil {
+		a.Lookups = map[string]spec.Lookup{"item": j.Table.spec()}
+		a.Fields["item.price"] = "decimal"
+	}
+	a.Where = j.where()
 	if j.Within != 0 {
 		a.Dedupe = spec.Dedupe{Field: "id", Within: duration(j.Within, 0)}
 	}
-	if j.Having {
-		a.Having = "m0 > 1"
-	}
+	a.Having = j.having()
 	if j.Top != 0 {
-		a.Top = spec.Top{N: j.Top, By: "m0"}
+		a.Top = spec.Top{N: j.Top, By: columnName(j.By), Per: j.Per}
+	}
+	if j.Rank {
+		a.Top.Rank = "position"
 	}
 	return a
 }
 
-// Row is a row that a job must give. Its first value is the key.
+func (j Job) where() string {
+	var conditions []string
+	if j.Where {
+		conditions = append(conditions, "y >= 0")
+	}
+	if j.WhereItem {
+		conditions = append(conditions, "item.weight > 0")
+	}
+	return strings.Join(conditions, " and ")
+}
+
+func (j Job) filters(e Event) bool {
+	return j.Where && (e.Y.IsNull() || e.Y.Float() < 0) || j.WhereItem && !above(itemWeight, 0)(e)
+}
+
+func (j Job) having() string {
+	var conditions []string
+	if j.Having {
+		conditions = append(conditions, "m0 > 1")
+	}
+	if j.HavingAlso != "" {
+		conditions = append(conditions, j.HavingAlso)
+	}
+	return strings.Join(conditions, " and ")
+}
+
+// keys returns how many group columns there are.
+func (j Job) keys() int {
+	if j.SecondKey == "" {
+		return 1
+	}
+	return 2
+}
+
+func (j Job) keyOf(e Event) [2]record.Value {
+	switch j.SecondKey {
+	case "y > 1":
+		return [2]record.Value{e.Key, greater(e.Y, record.IntValue(1))}
+	case "item.kind":
+		return [2]record.Value{e.Key, e.item.Kind}
+	}
+	return [2]record.Value{e.Key}
+}
+
+// Row is a row that a job must give. Its values begin with the key.
 type Row struct {
 	record.Row
 	// slack is how far off each value may be.
@@ -80,66 +138,27 @@ type arrival struct {
 }
 
 func (j Job) rows(events []arrival, watermark int64) (rows []Row) {
-	byKey, latest := map[record.Value][]arrival{}, watermark-1
+	byKey := map[[2]record.Value][]arrival{}
+	latest := watermark - 1
 	for _, e := range events {
-		byKey[e.Key], latest = append(byKey[e.Key], e), max(latest, e.Time)
+		key := j.keyOf(e.Event)
+		byKey[key] = append(byKey[key], e)
+		latest = max(latest, e.Time)
 	}
+	having := j.having()
 	for key, own := range byKey {
-		members := j.Window.assign(own)
-		var full []Row
-		for _, s := range slices.SortedFunc(maps.Keys(members), compareSpans) {
-			full = append(full, j.row(key, s, members[s]))
+		h := &history{job: j, key: key[:j.keys()], arrivals: own, members: j.Window.assign(own)}
+		for _, d := range h.drafts(latest) {
+			if having == "" || d.evaluate(having).value.Bool() {
+				rows = append(rows, d.row())
+			}
 		}
-		if rows = append(rows, full...); j.Fill != "" {
-			rows = append(rows, j.fill(full, j.Window.overlapping(full[0].End-1, latest))...)
-		}
-	}
-	if j.Having {
-		rows = slices.DeleteFunc(rows, func(r Row) bool { return compare(r.Values[1], record.IntValue(1)) <= 0 })
 	}
 	if j.Top != 0 {
 		rows = j.top(rows)
 	}
-	slices.SortFunc(rows, func(a, b Row) int { return compareRows(a.Row, b.Row) })
+	slices.SortFunc(rows, func(a, b Row) int { return compareRows(j.keys(), a.Row, b.Row) })
 	return rows
-}
-
-func (j Job) row(key record.Value, s span, events []Event) Row {
-	r := Row{record.Row{Start: s.start, End: s.end, Events: int64(len(events)), Values: []record.Value{key}}, []float64{0}}
-	for _, text := range j.Measures {
-		a := measures[text].of(group{events, s})
-		r.Values, r.slack = append(r.Values, a.value), append(r.slack, a.slack)
-	}
-	return r
-}
-
-// fill returns the rows for the windows among all that follow one of a key's full rows.
-func (j Job) fill(full []Row, all []span) (filled []Row) {
-	var previous Row
-	left := 0
-	for _, s := range all {
-		if len(full) > 0 && full[0].Start == s.start && full[0].End == s.end {
-			previous, full, left = full[0], full[1:], cmp.Or(j.FillLimit, 10_000)
-		} else if left > 0 {
-			r := Row{record.Row{Start: s.start, End: s.end, Values: slices.Clone(previous.Values)}, previous.slack}
-			for i := 0; j.Fill == "zero" && i < len(j.Measures); i++ {
-				r.Values[1+i] = measures[j.Measures[i]].zero
-			}
-			filled, left = append(filled, r), left-1
-		}
-	}
-	return filled
-}
-
-func (j Job) top(rows []Row) []Row {
-	slices.SortFunc(rows, func(a, b Row) int {
-		return cmp.Or(compare(b.Values[1], a.Values[1]), compare(a.Values[0], b.Values[0]))
-	})
-	taken := map[span]int{}
-	return slices.DeleteFunc(rows, func(r Row) bool {
-		taken[span{r.Start, r.End}]++
-		return taken[span{r.Start, r.End}] > j.Top
-	})
 }
 
 // Stream decides what becomes of events, one after another.
@@ -147,7 +166,10 @@ type Stream struct {
 	// Watermark is for the caller to move. It starts before every event.
 	Watermark int64
 	// Tally takes an event that is both late and a repeat for a repeat.
-	Tally   record.Tally
+	Tally record.Tally
+	// Table starts as the job's. If the caller replaces it, later events are matched with the new one.
+	Table *Table
+
 	job     Job
 	counted []arrival
 	seen    map[string][]int64
@@ -155,7 +177,7 @@ type Stream struct {
 
 // NewStream returns a stream that has had no events.
 func (j Job) NewStream() *Stream {
-	return &Stream{Watermark: -record.Forever, job: j, seen: map[string][]int64{}}
+	return &Stream{Watermark: -record.Forever, Table: j.Table, job: j, seen: map[string][]int64{}}
 }
 
 // Add takes events in the order of their arrival.
@@ -178,10 +200,13 @@ func (s *Stream) AddToLast(e Event, windows int) {
 
 func (s *Stream) add(e Event, expired int64) {
 	j := s.job
+	if s.Table != nil {
+		e.item = s.Table.find(e)
+	}
 	holding := j.Window.overlapping(e.Time, e.Time)
 	near := func(t int64) bool { return max(t-e.Time, e.Time-t) <= j.Within }
 	switch {
-	case j.Where && (e.Y.IsNull() || e.Y.Float() < 0):
+	case j.filters(e):
 		s.Tally.Filtered++
 		return
 	case len(holding) == 0:

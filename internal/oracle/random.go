@@ -75,40 +75,6 @@ func (w Window) Step() int64 {
 	return cmp.Or(w.Every, w.EveryMonths*30*day, w.Size, w.SizeMonths*30*day, w.Gap, 1000)
 }
 
-// Job returns a job for files, with a window of one of the Shapes and some of every other setting.
-func (g Generator) Job(shape string) Job {
-	j := Job{Window: g.Window(shape), Where: g.IntN(4) == 0, Having: g.IntN(4) == 0}
-	j.Measures = []string{oneOf(g, "count()", "sum(x)", "min(x)", "sum(d)")}
-	for range g.IntN(6) {
-		j.Measures = append(j.Measures, oneOf(g, Measures()...))
-	}
-	if g.IntN(4) == 0 {
-		j.Within = 1 + g.Int64N(3*j.Window.Step())
-	}
-	if j.Window.Type != "session" && g.IntN(4) == 0 {
-		j.Top = 1 + g.IntN(3)
-	}
-	if j.Window.Type != "session" && j.Window.Type != "global" && g.IntN(3) == 0 {
-		j.Fill, j.FillLimit = oneOf(g, "zero", "previous"), oneOf(g, 0, 1, 2, 5)
-		if j.Window.Step() == 40*minute { // Whether a window that the clocks skip uses up the limit is left open.
-			j.FillLimit = 0
-		}
-	}
-	return j
-}
-
-// StreamJob is Job with, in some, early and late.
-func (g Generator) StreamJob(shape string) Job {
-	j := g.Job(shape)
-	if g.IntN(2) == 0 {
-		j.Late = 1 + g.Int64N(4*j.Window.Step())
-	}
-	if g.IntN(3) == 0 || shape == "global" {
-		j.Early = 1000
-	}
-	return j
-}
-
 var awkwardText = []string{"a", "b", "", "null", "a\x00", "é", `"quoted"`, "a-long-key-that-shares-its-start-1", "a-long-key-that-shares-its-start-2"}
 
 // Events returns events in random order, over some twenty steps of a window. Many lie on or beside an edge.
@@ -138,13 +104,25 @@ func (g Generator) Events(w Window, count, keys int) []Event {
 	return events
 }
 
-func (g Generator) event(t int64, key int) Event {
-	nullable := func(v record.Value) record.Value {
-		if g.IntN(8) == 0 {
-			return record.Value{}
+// Crowd gives some events the key and the millisecond of the one before, and sometimes its very instant.
+func (g Generator) Crowd(events []Event) {
+	for i := 1; i < len(events); i++ {
+		if g.IntN(3) == 0 {
+			events[i].Key = events[i-1].Key
+			events[i].Time = events[i-1].Time
+			events[i].Nanos = oneOf(g, events[i-1].Nanos, 0, 1, 500_000, 999_999)
 		}
-		return v
 	}
+}
+
+func (g Generator) nullable(v record.Value) record.Value {
+	if g.IntN(8) == 0 {
+		return record.Value{}
+	}
+	return v
+}
+
+func (g Generator) event(t int64, key int) Event {
 	float := oneOf(g, float64(g.IntN(9)-3), float64(g.IntN(2000)-500)/100, g.NormFloat64(), 1e9+g.Float64())
 	integer := g.Int64N(7) - 2
 	if g.IntN(40) == 0 {
@@ -152,12 +130,12 @@ func (g Generator) event(t int64, key int) Event {
 	}
 	e := Event{
 		Time: t, Key: record.StringValue(fmt.Sprint("key", key)), ID: oneOf(g, "", fmt.Sprint("e", g.IntN(30))),
-		X: nullable(record.FloatValue(float)), Y: nullable(record.FloatValue(float64(g.IntN(8)-2) * oneOf(g, 1, 0.1))),
-		N: nullable(record.IntValue(integer)), S: nullable(record.StringValue(oneOf(g, awkwardText...))),
-		D: nullable(record.DecimalValue(udecimal.MustFromInt64(g.Int64N(2000)-500, oneOf[uint8](g, 0, 2, 9)))),
+		X: g.nullable(record.FloatValue(float)), Y: g.nullable(record.FloatValue(float64(g.IntN(8)-2) * oneOf(g, 1, 0.1))),
+		N: g.nullable(record.IntValue(integer)), S: g.nullable(record.StringValue(oneOf(g, awkwardText...))),
+		D: g.nullable(record.DecimalValue(udecimal.MustFromInt64(g.Int64N(2000)-500, oneOf[uint8](g, 0, 2, 9)))),
 	}
 	if key < len(awkwardText) {
-		e.Key = nullable(record.StringValue(awkwardText[key]))
+		e.Key = g.nullable(record.StringValue(awkwardText[key]))
 	}
 	return e
 }

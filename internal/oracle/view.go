@@ -25,23 +25,31 @@ func Log(schema record.Schema, batches []record.Batch) (log []record.Row, tally 
 
 // View reduces a log of rows with one key column, in the order written, to the
 // last row of each window and key that no tombstone withdrew. It sorts them.
-func View(log []record.Row) []record.Row {
+func View(log []record.Row) []record.Row { return view(1, log) }
+
+// ViewOf is View for rows with one key column or two.
+func ViewOf(schema record.Schema, log []record.Row) []record.Row { return view(len(schema.Keys), log) }
+
+func view(keys int, log []record.Row) []record.Row {
 	type id struct {
 		span
-		key record.Value
+		key [2]record.Value
 	}
 	standing := map[id]record.Row{}
 	for _, r := range log {
-		at := id{span{r.Start, r.End}, r.Values[0]}
-		if standing[at] = r; r.Deleted {
+		at := id{span: span{r.Start, r.End}}
+		copy(at.key[:], r.Values[:keys])
+		standing[at] = r
+		if r.Deleted {
 			delete(standing, at)
 		}
 	}
-	return slices.SortedFunc(maps.Values(standing), compareRows)
+	return slices.SortedFunc(maps.Values(standing), func(a, b record.Row) int { return compareRows(keys, a, b) })
 }
 
-func compareRows(a, b record.Row) int {
-	return cmp.Or(compareSpans(span{a.Start, a.End}, span{b.Start, b.End}), compare(a.Values[0], b.Values[0]))
+func compareRows(keys int, a, b record.Row) int {
+	byKey := slices.CompareFunc(a.Values[:keys], b.Values[:keys], compare)
+	return cmp.Or(compareSpans(span{a.Start, a.End}, span{b.Start, b.End}), byKey)
 }
 
 // Diff describes the first place where got is not want, or returns "". It ignores Partial.

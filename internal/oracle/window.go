@@ -44,6 +44,9 @@ func duration(millis, months int64) windows.Duration {
 	return ""
 }
 
+// hasSteps reports whether each window has one before it.
+func (w Window) hasSteps() bool { return w.Type != "session" && w.Type != "global" }
+
 type span struct{ start, end int64 }
 
 func compareSpans(a, b span) int {

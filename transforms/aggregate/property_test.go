@@ -21,8 +21,9 @@ func checkAgainstOracle(t *testing.T, job oracle.Job, events []oracle.Event, bui
 	t.Helper()
 	want := job.Rows(events)
 	for _, runner := range runners {
-		log, _ := oracle.Log(collect(t, runner, build))
-		if diff := oracle.Diff(want, oracle.View(log)); diff != "" || len(log) != len(want) {
+		schema, batches := collect(t, runner, build)
+		log, _ := oracle.Log(schema, batches)
+		if diff := oracle.Diff(want, oracle.ViewOf(schema, log)); diff != "" || len(log) != len(want) {
 			t.Fatalf("%+v\n%s wrote %d rows for %d: %s", job, runner, len(log), len(want), diff)
 		}
 	}
@@ -33,12 +34,13 @@ func TestBoundedEqualsOracle(t *testing.T) {
 		for seed := range *seeds {
 			t.Run(fmt.Sprint(shape, " ", seed), func(t *testing.T) {
 				g := oracle.Seed(seed*len(oracle.Shapes) + i)
-				job := g.Job(shape)
+				job := g.Enrich(t, g.Job(shape))
 				if seed == 0 {
 					job.Measures = append(job.Measures, oracle.Measures()...)
 				}
 				// Two clumps far apart fall in several of the Beam windows that each cover a strip of true ones.
 				events := g.Events(job.Window, 100, 5)
+				g.Crowd(events)
 				for i := 0; job.Fill == "" && job.Window.Zone == "" && i < 40; i++ {
 					events[i].Time += 70_000 * cmp.Or(job.Window.Every, job.Window.Size)
 				}

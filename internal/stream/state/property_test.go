@@ -149,9 +149,11 @@ func (s *stream) write(row record.Row, watermark int64) {
 
 func TestStreamEqualsOracle(t *testing.T) {
 	forEachSeed(t, func(t *testing.T, g oracle.Generator, shape string) {
-		job := g.StreamJob(shape)
+		job := g.Enrich(t, g.StreamJob(shape))
 		got, want := newStream(t, job, randomLimits(g)), job.NewStream()
-		script := g.Script(job.Window, g.Events(job.Window, 1+g.IntN(120), 1+g.IntN(12)))
+		events := g.Events(job.Window, 1+g.IntN(120), 1+g.IntN(12))
+		g.Crowd(events)
+		script := g.Script(job.Window, events)
 		for i, step := range script {
 			show := job.Early > 0 && g.IntN(3) == 0
 			got.add(step.Events)
@@ -159,7 +161,7 @@ func TestStreamEqualsOracle(t *testing.T) {
 			want.Add(step.Events...)
 			want.Watermark = step.Watermark
 
-			view, rows := oracle.View(got.log), want.Rows()
+			view, rows := oracle.ViewOf(got.plan.Schema, got.log), want.Rows()
 			if !show && (i < len(script)-1 || shape == "global" || job.Fill != "") {
 				view = slices.DeleteFunc(view, func(r record.Row) bool { // A session's partial row stands while it grows.
 					return r.Partial && (r.End > step.Watermark || job.Window.Gap > 0)
