@@ -29,6 +29,13 @@ type reading struct {
 	name string
 	kind record.Kind
 	use  expr.Use
+	// inTable says that the name is a lookup's, and not the event's.
+	inTable bool
+}
+
+func (r reading) as(use expr.Use) reading {
+	r.use = use
+	return r
 }
 
 func (f *frame) sources() (sources []Source) {
@@ -41,7 +48,7 @@ func (f *frame) sources() (sources []Source) {
 // slotFor returns the place of a reading's column, and compiles its source if it is new.
 func (f *frame) slotFor(r reading, compile func() (Source, error)) (int, error) {
 	// Once lists have been refused, a column that would take them has the same values.
-	strict := reading{r.name, r.kind, expr.AsOneValue}
+	strict := r.as(expr.AsOneValue)
 	serves := func(s slot) bool { return s.reading == r || s.reading == strict && r.use == expr.AsIs }
 	i := slices.IndexFunc(f.slots, serves)
 	if i >= 0 {
@@ -57,13 +64,17 @@ func (f *frame) slotFor(r reading, compile func() (Source, error)) (int, error) 
 
 // field compiles a field of the event that a setting names by its path.
 func (c *compiler) field(path string, kind record.Kind) (expr.Expr, error) {
-	return c.read(&c.event, expr.Ref{Path: path}, reading{path, kind, expr.AsIs})
+	return c.read(&c.event, expr.Ref{Path: path}, reading{name: path, kind: kind})
 }
 
 // name compiles a field that an expression names.
-func (c *compiler) name(f *frame, ref expr.Ref, want record.Kind, use expr.Use) (expr.Expr, error) {
+func (c *compiler) name(f *frame, ref expr.Ref, want record.Kind, use expr.Use) (e expr.Expr, err error) {
 	r := c.readingOf(ref.String(), c.declaredKind(pathOf(ref, f.item)), want, use)
-	e, err := c.read(f, ref, r)
+	if lookup := c.lookupOf(ref); lookup != nil {
+		e, err = c.readTable(f, lookup, r)
+	} else {
+		e, err = c.read(f, ref, r)
+	}
 	switch r.use {
 	case expr.AsList:
 		e.Kind = record.JSON
@@ -96,16 +107,16 @@ func (c *compiler) readingOf(name string, declared, want record.Kind, use expr.U
 	takesLists := use == expr.AsList || use == expr.AsTextOrList
 	switch {
 	case takesLists && cmp.Or(declared, record.String) == record.String:
-		return reading{name, record.String, use}
+		return reading{name: name, kind: record.String, use: use}
 	case declared != record.Null:
-		return reading{name, declared, expr.AsIs}
+		return reading{name: name, kind: declared}
 	}
 	kind := c.infer(name, want)
 	canHoldLists := kind == record.String || kind == record.Any
 	if use == expr.AsOneValue && canHoldLists || use == expr.AsNumber && kind == record.Float {
-		return reading{name, kind, use}
+		return reading{name: name, kind: kind, use: use}
 	}
-	return reading{name, kind, expr.AsIs}
+	return reading{name: name, kind: kind}
 }
 
 func (c *compiler) read(f *frame, ref expr.Ref, r reading) (expr.Expr, error) {
@@ -132,7 +143,7 @@ func (c *compiler) read(f *frame, ref expr.Ref, r reading) (expr.Expr, error) {
 func (c *compiler) refuseLists(r reading) {
 	for i := c.AfterWhere; i < len(c.event.slots); i++ {
 		s := &c.event.slots[i]
-		if s.reading == (reading{r.name, r.kind, expr.AsIs}) && s.source.Search == nil {
+		if s.reading == r.as(expr.AsIs) && s.source.Search == nil {
 			s.use = expr.AsOneValue
 			c.queried[s.source.Field].RefusesLists = true
 		}

@@ -87,7 +87,7 @@ func (c *compiler) listSources() {
 	c.Sources = c.event.sources()
 	for _, s := range c.event.slots {
 		field := read.Field{Path: s.name, Kind: s.kind}
-		if s.source.Search == nil {
+		if s.source.isField() {
 			field = c.queried[s.source.Field]
 		}
 		c.Fields = append(c.Fields, field)

@@ -4,18 +4,36 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/internal/engine/expr"
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/transforms/record"
 )
 
-// Source says how to fill a column that an expression sees: from a field or, if Search is set, from a list.
+// Source says how to fill a column that an expression sees: from a field, from a list if Search is set,
+// or from a table if Lookup is.
 // So expressions need no lists of columns, and whatever cannot be read is known before they run.
 type Source struct {
-	// Field is a place in the fields of Plan.Query.
+	// Field is a place in the fields of Plan.Query, or in the columns of Lookup.
 	Field  int
 	Use    expr.Use
 	Search *Search
+	Lookup *Lookup
+}
+
+func (s Source) isField() bool { return s.Search == nil && s.Lookup == nil }
+
+// Read converts the field of a source that is one. The faults last until the next call on the reader.
+func (s Source) Read(reader *read.Reader, events []int32) (*column.Column, []read.Fault) {
+	switch s.Use {
+	case expr.AsTextOrList:
+		return reader.TextsOrLists(s.Field, events)
+	case expr.AsList:
+		return reader.Lists(s.Field, events)
+	case expr.AsNumber:
+		return reader.NumbersOrFlags(s.Field, events)
+	}
+	return reader.Column(s.Field, events)
 }
 
 // Search is a call of any, all or find.
@@ -75,6 +93,9 @@ func pathOf(ref expr.Ref, item *read.List) string {
 
 // search compiles a search. result is for the item that a find picks, and is nil for the others.
 func (c *compiler) search(call *expr.Search, item *read.List, result sourceAt) (Source, error) {
+	if c.lookupOf(call.List) != nil {
+		return Source{}, errSearchInTable
+	}
 	return c.locate(call.List, item, func(parent *read.List, path string) (Source, error) {
 		list := &read.List{Name: itemsOf(path), Path: path, Parent: parent}
 		c.searched = append(c.searched, searchedList{list, c.at})
@@ -107,20 +128,28 @@ func (c *compiler) innermostList(search *Search) *read.List {
 	if search.Name == expr.Find {
 		sources = append(sources, search.Result)
 	}
-	lists := []*read.List{search.List.Parent}
-	for _, source := range sources {
-		if source.Search != nil {
-			lists = append(lists, source.Search.Within)
-		} else {
-			lists = append(lists, c.queried[source.Field].List)
-		}
-	}
+	lists := append(c.listsOf(sources), search.List.Parent)
 	for _, unnested := range slices.Backward(c.Unnest) {
 		if slices.Contains(lists, unnested) {
 			return unnested
 		}
 	}
 	return nil
+}
+
+// listsOf returns the lists that some sources read from.
+func (c *compiler) listsOf(sources []Source) (lists []*read.List) {
+	for _, source := range sources {
+		switch {
+		case source.Search != nil:
+			lists = append(lists, source.Search.Within)
+		case source.Lookup != nil:
+			lists = append(lists, c.listsOf(source.Lookup.Sources)...)
+		default:
+			lists = append(lists, c.queried[source.Field].List)
+		}
+	}
+	return lists
 }
 
 // query adds a field to those that are read of each event, and returns its source.

@@ -1,0 +1,197 @@
+package lookup
+
+import (
+	"bytes"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// limits bounds a table's rows, and the memory for its keys and the columns in use.
+type limits struct{ rows, bytes int }
+
+var stated = limits{rows: 10_000_000, bytes: 1_000_000_000}
+
+// build reads and checks a table.
+func (l *loader) build(from rowSource) (*Table, error) {
+	b := newBuilder(&l.shape)
+	s := newScanner(&l.shape, from)
+	err := from.each(func(batch read.Batch) error {
+		if err := s.addRows(batch, b); err != nil {
+			return err
+		}
+		return l.limits.check(from.name, s.rowsSeen, b.bytes())
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := l.checkComplete(from, s, len(b.keys)-FirstRow); err != nil {
+		return nil, err
+	}
+	table, repeated := b.finish()
+	if table == nil {
+		return nil, l.explainRepeat(from, repeated)
+	}
+	return table, nil
+}
+
+func (most limits) check(name string, rows, bytes int) error {
+	switch {
+	case rows > most.rows:
+		return fmt.Errorf("%s has more rows than the limit of %s; keep only those that events need",
+			name, humanize.Comma(int64(most.rows)))
+	case bytes > most.bytes:
+		return fmt.Errorf("the columns in use of %s take more than the limit of %s; use fewer of them, or fewer rows",
+			name, humanize.Bytes(uint64(most.bytes)))
+	}
+	return nil
+}
+
+// checkComplete refuses a table that lacks a column, or has nothing that could match.
+func (l *loader) checkComplete(from rowSource, s *scanner, keyedRows int) error {
+	if from.mayBeEmpty {
+		return nil
+	}
+	if s.rowsSeen == 0 {
+		return fmt.Errorf("%s has no rows; a table needs at least one, and in a CSV file a header above it", from.name)
+	}
+	var survey read.Survey
+	s.reader.AddTo(&survey)
+	for _, field := range from.query.Fields {
+		if !survey.Found[field.Path] {
+			return l.explainMissing(from.name, field.Path, survey)
+		}
+	}
+	if keyedRows == 0 {
+		return fmt.Errorf("every row of %s has a NULL in its key, so none could match; check match", from.name)
+	}
+	for _, warning := range survey.Warnings() {
+		slog.Warn("in the lookup " + l.Name + ", " + warning)
+	}
+	return nil
+}
+
+func (l *loader) explainMissing(table, path string, survey read.Survey) error {
+	names := slices.Sorted(maps.Keys(survey.Names))
+	names = slices.DeleteFunc(names, func(name string) bool { return strings.HasSuffix(name, read.ListMark) })
+	advice := mistake.Suggest(path, names)
+	if slices.ContainsFunc(l.keyColumns, func(key engine.TableColumn) bool { return key.Path == path }) {
+		return fmt.Errorf("%s has no column %q, which match names on the left of a colon; %s", table, path, advice)
+	}
+	return fmt.Errorf("%s has no column %q, and %s.%[2]s means that column and no field of the event; %[4]s",
+		table, path, l.Name, advice)
+}
+
+// explainRepeat reads the table again to find the rows of a key, which spares every load from noting where each is.
+func (l *loader) explainRepeat(from rowSource, key []byte) error {
+	s := newScanner(&l.shape, from)
+	var origins []string
+	var encoded []byte
+	_ = from.each(func(batch read.Batch) error { // A pipe has no second reading, and the key alone must do.
+		err := s.readKeys(batch)
+		for i := 0; err == nil && i < len(s.rows) && len(origins) < 2; i++ {
+			encoded = s.keys.Store.AppendBytes(encoded[:0], s.keys.Keys[i])
+			if bytes.Equal(encoded, key) {
+				origins = append(origins, s.origin(s.rows[i]))
+			}
+		}
+		return err
+	})
+	where := "twice in " + from.name
+	if len(origins) == 2 {
+		where = "at " + origins[0] + " and again at " + origins[1]
+	}
+	return fmt.Errorf("the key %s is %s; keep one row for each key, or match more columns", l.describeKey(key), where)
+}
+
+func (s *shape) describeKey(key []byte) string {
+	parts := make([]string, len(s.keyColumns))
+	for i, wanted := range s.keyColumns {
+		var v record.Value
+		v, key = record.DecodeValue(key)
+		parts[i] = fmt.Sprintf("%s = %.60q", wanted.Path, v)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// scanner reads the batches of a table.
+type scanner struct {
+	*shape
+	reader   *read.Reader
+	rowsSeen int
+
+	batch read.Batch
+	// rows holds those of the batch that have a key, and keys one for each.
+	rows []int32
+	keys column.Keys
+}
+
+func newScanner(s *shape, from rowSource) *scanner {
+	reader := read.NewReader(from.query)
+	reader.LookAhead(from.lookahead)
+	return &scanner{shape: s, reader: reader}
+}
+
+func (s *scanner) addRows(batch read.Batch, b *builder) error {
+	if err := s.readKeys(batch); err != nil {
+		return err
+	}
+	b.addKeys(&s.keys)
+	for i, wanted := range s.valueColumns {
+		source := engine.Source{Field: len(s.keyColumns) + i, Use: wanted.Use}
+		values, faults := source.Read(s.reader, s.rows)
+		if len(faults) > 0 {
+			return s.explain(faults[0])
+		}
+		b.columns[i].add(values)
+	}
+	return nil
+}
+
+// readKeys leaves out the rows that have a NULL in their key, which nothing matches.
+func (s *scanner) readKeys(batch read.Batch) error {
+	s.batch = batch
+	if faults := s.reader.Scan(batch); len(faults) > 0 {
+		return s.explain(faults[0])
+	}
+	s.rowsSeen += s.reader.Len()
+	s.rows = column.All(s.rows, s.reader.Len())
+	columns := make([]*column.Column, len(s.keyColumns))
+	for i := range columns {
+		values, faults := s.reader.Column(i, s.rows)
+		if len(faults) > 0 {
+			return s.explain(faults[0])
+		}
+		columns[i] = values
+		if values.HasNulls() {
+			s.keep(column.Except(nil, values.Nulls), columns[:i+1])
+		}
+	}
+	s.keys.Encode(len(s.rows), columns...)
+	return nil
+}
+
+func (s *scanner) keep(places []int32, columns []*column.Column) {
+	s.rows = column.Take(s.rows, s.rows, places)
+	for _, values := range columns {
+		values.Take(values, places)
+	}
+}
+
+func (s *scanner) origin(row int32) string {
+	return s.batch.Origin(s.reader.Record(row)) + s.reader.Position(row)
+}
+
+func (s *scanner) explain(fault read.Fault) error {
+	return fmt.Errorf("%s: %w", s.origin(fault.Event), fault.Err)
+}
