@@ -146,11 +146,10 @@ func TestNotStaysInItsBrackets(t *testing.T) {
 
 func TestRemediesOfMeasures(t *testing.T) {
 	for measure, want := range map[string]string{
-		`sum(a == "u")`:      `write count_if(a == "u")`,
-		`mean(a == "u")`:     "int(CONDITION)",
-		"date(window_start)": "as in date(min(t))",
-		`last(s || "x")`:     "write +",
-		"max(t + 3600)":      "one time minus another",
+		`sum(a == "u")`:  `write count_if(a == "u")`,
+		`mean(a == "u")`: "int(CONDITION)",
+		`last(s || "x")`: "write +",
+		"max(t + 3600)":  "one time minus another",
 	} {
 		if _, err := engine.Compile(measuring(measure), engine.Setting{}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s gave %v, want %s", measure, err, want)

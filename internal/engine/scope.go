@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,12 +15,12 @@ import (
 // expression compiles the text of one setting. After a mistake it returns a NULL, which fits anywhere.
 func (c *compiler) expression(path, text string, scope expr.Scope, want record.Kind) *expr.Expr {
 	c.at = path
-	e, err := compileText(text, scope, want)
+	e, err := c.noting(func() (expr.Expr, error) { return compileText(text, scope, want) })
 	if err != nil {
 		c.found.Check(path, err)
-		e = expr.Slot(0, record.Null)
+		*e = expr.Slot(0, record.Null)
 	}
-	return &e
+	return e
 }
 
 func compileText(text string, scope expr.Scope, want record.Kind) (expr.Expr, error) {
@@ -54,7 +53,7 @@ func (c *compiler) scopeOf(f *frame) expr.Scope {
 			return expr.Slot(i, record.Bool), err
 		},
 		Call: func(name string, _ []expr.Node) (expr.Expr, error) {
-			if combine.Forms(name) != nil {
+			if combine.Forms(name) != nil || name == previousName {
 				return expr.Expr{}, fmt.Errorf("%s works on a whole window, and this expression on one event; "+
 					"use it in measures or having, and not inside another combiner", name)
 			}
@@ -79,13 +78,20 @@ func (c *compiler) rowScope() expr.Scope {
 		Zone:        c.zone,
 		DecimalMark: c.decimalMark,
 		Declared:    func(expr.Ref) bool { return true },
-		Call:        c.combiner,
+		Call:        c.rowCall,
 		Hides:       func(name string) bool { return combine.Forms(name) != nil }, // A program may register any name.
 		Name:        c.column,
 		Search: func(call *expr.Search) (expr.Expr, error) {
 			return expr.Expr{}, notOverRows(call.String(), "count_if")
 		},
 	}
+}
+
+func (c *compiler) rowCall(name string, args []expr.Node) (expr.Expr, error) {
+	if name == previousName && combine.Forms(name) == nil {
+		return c.previous(args)
+	}
+	return c.combiner(name, args)
 }
 
 func notOverRows(search, combiner string) error {
@@ -100,10 +106,9 @@ func (c *compiler) column(ref expr.Ref, _ record.Kind, _ expr.Use) (expr.Expr, e
 	column, isColumn := c.columns[name]
 	switch {
 	case isColumn:
-		return column, nil
-	case name == record.WindowStartColumn || name == record.WindowEndColumn:
-		return expr.Expr{}, fmt.Errorf("every row has %s, but an expression cannot use it; "+
-			"use the times of the window's events, as in date(min(%s))", name, cmp.Or(c.Spec.Time.Field, "TIME"))
+		return c.use(column), nil
+	case boundRole(name) != Plain:
+		return c.bound(boundRole(name)), nil
 	case c.at == "having":
 		advice := mistake.Suggest(name, slices.Sorted(maps.Keys(c.columns)))
 		return expr.Expr{}, fmt.Errorf("%q is not a column; %s", name, advice)

@@ -103,13 +103,14 @@ func chooseForBounded(plan *engine.Plan, env Environment, mayFollowGrouping bool
 // NeedsPagedState reports whether the input is a stream that Beam's own windows cannot serve.
 //
 // Those drop expired data in silence, so they serve only where publish time tells beforehand what will expire.
-// They also cannot withdraw a row or make one for an empty window, and Go has no custom window function.
+// They also cannot withdraw a row, make one for an empty window or see an earlier window,
+// and Go has no custom window function.
 func NeedsPagedState(plan *engine.Plan, env Environment) bool {
 	if !env.Stream {
 		return false
 	}
 	withdrawsRows := plan.Early > 0 || plan.Spec.Having != "" || plan.Spec.Top.N > 0
-	if !env.ByPublishTime || withdrawsRows || plan.Fills() {
+	if !env.ByPublishTime || withdrawsRows || plan.Fills() || plan.LooksBack() {
 		return true
 	}
 	if plan.Schema.Sessions {

@@ -28,6 +28,7 @@ func TestChooseGathering(t *testing.T) {
 		early    = func(a *spec.Aggregation) { a.Early = "5s" }
 		having   = func(a *spec.Aggregation) { a.Having = "n > 1" }
 		top      = func(a *spec.Aggregation) { a.Top = spec.Top{N: 3, By: "n"} }
+		previous = func(a *spec.Aggregation) { a.Measures = []spec.Column{{Name: "n", Expr: "previous(count())"}} }
 		dedupes  = func(a *spec.Aggregation) { a.Dedupe.Field = "id" }
 	)
 	by := func(way wayName, shards int, size, period int64) gathering {
@@ -77,6 +78,7 @@ func TestChooseGathering(t *testing.T) {
 		{"Dataflow, max_length", dataflowStream, fromCollection, capped, paged},
 		{"Dataflow, months", dataflowStream, fromCollection, monthly, paged},
 		{"Dataflow, fill", dataflowStream, fromCollection, fill, paged},
+		{"Dataflow, previous", dataflowStream, fromCollection, previous, paged},
 		{"Dataflow, early", dataflowStream, fromCollection, early, paged},
 		{"Dataflow, having", dataflowStream, fromCollection, having, paged},
 		{"Dataflow, top", dataflowStream, fromCollection, top, withRank(paged)},

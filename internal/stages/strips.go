@@ -28,6 +28,9 @@ func stripLayout(plan *engine.Plan, env Environment) (size, period int64, fits b
 	if plan.Schema.Sessions || plan.Fills() { // Their rows depend on events that are any distance away.
 		return 0, 0, false
 	}
+	if plan.LooksBack() { // A strip holds only the events of its own windows.
+		return 0, 0, false
+	}
 	windowSize, every, regular := plan.Layout.Grid.Regular()
 	if !regular {
 		return 0, 0, false

@@ -74,10 +74,22 @@ type Combiner struct {
 
 var registry = map[string][]Combiner{}
 
+// replaced holds the built-in names that a program may take for a combiner of its own, and whether it has.
+var replaced = map[string]bool{"funnel": false, "sequence": false, "increase": false, "time_weighted_mean": false}
+
+// Replaced reports whether a program has registered a combiner in place of the built-in one of a name.
+func Replaced(name string) bool { return replaced[strings.ToLower(name)] }
+
 // Register makes A callable by name. Call it from an init function, so that
 // workers know it too. A name may be registered again for other argument
-// kinds; undeclared fields are read as its first form asks.
+// kinds; undeclared fields are read as its first form asks. A program's own
+// funnel, sequence, increase or time_weighted_mean replaces the built-in one.
 func Register[A any, P Accumulator[A]](name string, signature Signature) {
+	name = strings.ToLower(name)
+	if done, mayReplace := replaced[name]; mayReplace && !done {
+		replaced[name] = true
+		delete(registry, name)
+	}
 	register[A, P](name, signature, traits[A]{keepsText: true})
 }
 
@@ -100,13 +112,15 @@ func builtinWithLoop[A any, P Accumulator[A]](
 }
 
 func register[A any, P Accumulator[A]](name string, signature Signature, t traits[A]) {
-	name = strings.ToLower(name)
+	registerForm(name, signature, func() Vector { return &vector[A, P]{traits: t, args: signature.Args} })
+}
+
+func registerForm(name string, signature Signature, newVector func() Vector) {
 	taken := slices.ContainsFunc(registry[name], func(c Combiner) bool { return slices.Equal(c.Args, signature.Args) })
 	if taken || len(signature.Args) > 2 || len(signature.Args) == 0 && signature.Result == record.Null {
 		panic(fmt.Sprintf("combine.Register(%q): a combiner needs a new name or new argument kinds, "+
 			"at most two arguments, and a result kind", name))
 	}
-	newVector := func() Vector { return &vector[A, P]{traits: t, args: signature.Args} }
 	registry[name] = append(registry[name], Combiner{signature, newVector})
 }
 

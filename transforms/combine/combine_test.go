@@ -76,6 +76,7 @@ func TestEveryCombinerInCombinePerKey(t *testing.T) {
 		"count": "5", "sum": "16", "mean": "4", "avg": "4", "min": "1", "max": "7", "variance": "6", "stddev": "2.449489742783178", "weighted_mean": "4.6",
 		"first": "4", "last": "7", "min_by": "4", "max_by": "7", "distinct": "3", "approx_distinct": "3", "quantile": "7", "median": "4",
 		"top_k": `[{"value":4,"count":2}]`, "duration": "4", "rate": "1.25", "sequence": "[4]",
+		"increase": "7", "time_weighted_mean": "3",
 	}
 	for _, runner := range []string{"prism", "direct"} {
 		p, s := beam.NewPipelineWithRoot()

@@ -11,7 +11,8 @@ func (s *sweeper) fillsWithZero() bool { return strings.EqualFold(s.plan.Spec.Fi
 
 // fills reports whether the key gets a row for a window in which it has no events.
 func (s *sweeper) fills(window int64) bool {
-	return s.lastFull != noWindow && window-s.lastFull <= s.plan.FillLimit && window <= s.lastFilled
+	isRecent := s.lastFull != noWindow && window-s.lastFull <= s.plan.FillLimit
+	return isRecent && window >= s.firstWindow && window <= s.lastFilled
 }
 
 // fill emits a row for an empty window. The values are still those of the row before.
@@ -24,6 +25,9 @@ func (s *sweeper) fill(window int64) {
 	}
 	s.row.Start, s.row.End = s.plan.Layout.Grid.Bounds(window)
 	s.row.Events = 0
+	if s.plan.Roles != nil {
+		s.refill(window)
+	}
 	if s.row.Start < s.row.End {
 		s.emit(window)
 	}

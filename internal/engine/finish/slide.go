@@ -9,12 +9,12 @@ import (
 // noWindow is before every window.
 const noWindow = math.MinInt64 / 2
 
-// slide makes the rows of one key's sorted entries, window by window.
+// slide makes the rows of one key's sorted entries, for the windows from first to last.
 // An entry that missed its first windows joins later, so the slide starts afresh wherever one does.
-func (s *sweeper) slide(entries []engine.Entry) {
-	for from := s.firstWindow; from <= s.lastWindow; {
+func (s *sweeper) slide(entries []engine.Entry, first, last int64) {
+	for from := first; from <= last; {
 		nextJoin := s.cutSlices(entries, from)
-		reachedNow := s.slideOver(from, min(nextJoin-1, s.lastWindow))
+		reachedNow := s.slideOver(from, min(nextJoin-1, last))
 		if reachedNow {
 			return
 		}
@@ -70,7 +70,15 @@ func (s *sweeper) slideOver(first, last int64) (reachedNow bool) {
 		case at.low < at.high:
 			newest := &units[at.high-1]
 			events := newest.before + newest.events - units[at.low].before
-			s.finishRow(s.sum(&at), grid.Edge(firstSlice), grid.Edge(afterSlice), events)
+			start, end := grid.Edge(firstSlice), grid.Edge(afterSlice)
+			if s.plan.LooksBack() {
+				s.finishLookingBack(window, s.sum(&at), start, end, events)
+			} else {
+				s.finishRow(s.sum(&at), start, end, events)
+			}
+			if window < s.firstWindow {
+				continue
+			}
 			s.lastFull = window
 			s.emit(window)
 		case s.fills(window):
@@ -97,6 +105,7 @@ func (s *sweeper) sum(at *stacks) (slot int) {
 	flip := at.low >= at.middle
 	for i := max(at.loaded, at.low); i < at.high; i++ {
 		s.load(firstUnitSlot+i, &s.units[i])
+		s.past.summarize(firstUnitSlot + i)
 		if !flip {
 			s.accumulators.Merge(backSlot, firstUnitSlot+i)
 		}

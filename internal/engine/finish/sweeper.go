@@ -17,6 +17,8 @@ type sweeper struct {
 	stream bool
 	// firstWindow to lastWindow are the windows asked for. Those up to lastFilled may be filled.
 	firstWindow, lastWindow, lastFilled int64
+	// firstNeeded is the first of the earlier windows that previous looks at. Those give no rows.
+	firstNeeded int64
 
 	key []byte
 	// lastFull is the key's latest window so far that has events.
@@ -26,6 +28,7 @@ type sweeper struct {
 	nulls  []bool
 	env    expr.Env
 	row    record.Row
+	past   past
 
 	// ranking, if set, takes the rows in place of rows.
 	ranking *Ranking
@@ -36,6 +39,9 @@ type sweeper struct {
 
 func newSweeper(plan *engine.Plan, q Query, stream bool) *sweeper {
 	s := &sweeper{Merger: NewMerger(plan), Query: q, stream: stream}
+	if plan.Roles != nil {
+		s.past = newPast(s.accumulators)
+	}
 	s.row.Values = make([]record.Value, len(plan.Keys)+len(plan.Measures))
 	s.values = make([]record.Value, len(plan.Keys)+len(plan.Terms))
 	s.nulls = make([]bool, len(s.values))
@@ -47,6 +53,7 @@ func newSweeper(plan *engine.Plan, q Query, stream bool) *sweeper {
 		s.firstWindow = plan.WindowAfter(q.After)
 		s.lastWindow = plan.WindowAfter(q.Until) - 1
 		s.lastFilled = plan.WindowAfter(q.FillUntil) - 1
+		s.firstNeeded = plan.FirstWindowNeeded(s.firstWindow)
 	}
 	return s
 }
@@ -76,9 +83,13 @@ func (s *sweeper) sweepKey(entries []engine.Entry) {
 	}
 	if s.plan.Schema.Sessions {
 		s.sessions(entries)
-	} else {
-		s.slide(entries)
+		return
 	}
+	if s.plan.LooksBack() {
+		s.past.beginKey(entries)
+		s.slide(entries, s.firstNeeded, s.firstWindow-1)
+	}
+	s.slide(entries, s.firstWindow, s.lastWindow)
 }
 
 func (s *sweeper) sessions(entries []engine.Entry) {
@@ -118,18 +129,26 @@ func (s *sweeper) finishRow(slot int, start, end, events int64) {
 	for i := range plan.Terms {
 		term := &plan.Terms[i]
 		place := len(plan.Keys) + i
+		role := plan.RoleOf(i)
 		switch {
+		case role == engine.Trend:
+			s.setValue(place, s.trendResult(term.Call, slot))
+		case role != engine.Plain:
+			s.setValue(place, s.workOut(term, role))
 		case term.Expr == nil:
 			context.Kind = plan.Calls[term.Call].Result
 			context.Param = term.Param
 			s.setValue(place, s.accumulators[term.Call].Result(slot, context))
 		case term.Expr.IsSlot:
 			s.setValue(place, s.values[term.Expr.Slot])
-		default: // A filled row may repeat the text after env has reused its memory.
-			s.setValue(place, term.Expr.Eval(&s.env).Value(0).Clone())
+		default:
+			s.setValue(place, s.evaluate(term.Expr))
 		}
 	}
 }
+
+// evaluate returns a copy, since a later row may use the text after env has reused its memory.
+func (s *sweeper) evaluate(e *expr.Expr) record.Value { return e.Eval(&s.env).Value(0).Clone() }
 
 func (s *sweeper) emit(window int64) {
 	plan := s.plan

@@ -30,6 +30,9 @@ func (s *Shard) addSlices(block []byte) {
 			_, lastEnd := grid.Bounds(last)
 			p.LastEnd = max(p.LastEnd, lastEnd)
 			p.NextForget = min(p.NextForget, firstEnd)
+			if s.plan.LooksBack() {
+				p.KeepUntil = max(p.KeepUntil, s.neededUntil(e.First))
+			}
 		}
 		straggles := firstEnd <= p.Closed
 		s.file(e.First, e.Key, encoded, straggles)

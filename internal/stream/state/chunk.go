@@ -102,7 +102,7 @@ func (s *Shard) entryTimes(p *pass) pages.Span {
 	if s.plan.Schema.Sessions {
 		return pages.At(sessionTime)
 	}
-	return s.slicesOf(s.plan.WindowAfter(p.After), s.plan.WindowAfter(p.Until)-1)
+	return s.slicesNeeded(s.plan.WindowAfter(p.After), s.plan.WindowAfter(p.Until)-1)
 }
 
 // marks returns the tree that says which keys a pass visits.

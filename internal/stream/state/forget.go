@@ -2,6 +2,7 @@ package state
 
 import (
 	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/stream/pages"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -31,7 +32,7 @@ func (s *Shard) forget(until int64) {
 func (s *Shard) dropSlices() {
 	p := &s.progress
 	oldest := s.plan.WindowAfter(p.Forgotten)
-	s.entries.DropBefore(s.slicesOf(oldest, oldest).First)
+	s.entries.DropBefore(s.slicesNeeded(oldest, pages.Always.Last).First)
 	s.carries.DropBefore(oldest - 1)
 	if s.ranker != nil {
 		s.ranker.Forget(p.Forgotten)
@@ -39,6 +40,18 @@ func (s *Shard) dropSlices() {
 	p.NextForget = s.nextEnd(p.Forgotten)
 	if p.NextForget == engine.Never {
 		p.NextForget = p.KeepUntil
+	}
+	if s.plan.LooksBack() {
+		s.forgetOldestInTime()
+	}
+}
+
+// forgetOldestInTime is for the slices that are kept only to be looked back at, whose own windows are gone.
+func (s *Shard) forgetOldestInTime() {
+	p := &s.progress
+	slice, found := s.entries.First(pages.Always.First)
+	if found {
+		p.NextForget = min(p.NextForget, max(s.neededUntil(slice), p.Forgotten+1))
 	}
 }
 

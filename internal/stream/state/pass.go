@@ -55,8 +55,30 @@ func (s *Shard) beginCorrecting() {
 	until := min(p.Closed, s.plan.LastEnd(grid.Edge(marks.Last)))
 	if s.plan.Fills() { // A filled row can depend on any earlier one.
 		marks, until = pages.Always, p.Closed
+	} else if s.plan.LooksBack() {
+		marks.Last = s.lastLinkedStraggler(slice)
+		until = min(p.Closed, s.neededUntil(marks.Last))
 	}
 	s.beginPass(correcting, max(firstEnd-1, p.Forgotten), until).visitOnly(marks)
+}
+
+// lastLinkedStraggler follows the stragglers from a slice on, for as long as the next can change a row that the last can.
+// So a move revises a row once. Two revisions with as many events would be told apart only by their order.
+func (s *Shard) lastLinkedStraggler(slice int64) int64 {
+	for {
+		_, after := s.plan.Layout.Grid.Span(s.plan.LastDependent(slice))
+		next, found := s.stragglers.First(slice + 1)
+		if !found || next >= after {
+			return slice
+		}
+		slice = next
+	}
+}
+
+// neededUntil returns the end of the last window whose row can depend on a slice.
+func (s *Shard) neededUntil(slice int64) int64 {
+	_, end := s.plan.Layout.Grid.Bounds(s.plan.LastDependent(slice))
+	return end
 }
 
 // beginClosing takes on the next window that is due, and as many of those after it as cost little more.
@@ -189,15 +211,21 @@ func (s *Shard) nextEnd(t int64) int64 {
 // slicesOf returns the slices of the windows from first to last, either of which may be beyond every event.
 func (s *Shard) slicesOf(first, last int64) pages.Span {
 	slices := pages.Always
-	if isWindow(first) {
+	if engine.IsWindow(first) {
 		slices.First, _ = s.plan.Layout.Grid.Span(first)
 	}
-	if isWindow(last) {
+	if engine.IsWindow(last) {
 		_, after := s.plan.Layout.Grid.Span(last)
 		slices.Last = after - 1
 	}
 	return slices
 }
 
-// isWindow tells a window's number from what Plan.WindowAfter gives for a time that no event can have.
-func isWindow(number int64) bool { return number > -record.Forever && number < record.Forever }
+// slicesNeeded is slicesOf with the earlier slices that those windows look back at.
+func (s *Shard) slicesNeeded(first, last int64) pages.Span {
+	slices := s.slicesOf(first, last)
+	if s.plan.LooksBack() && engine.IsWindow(first) {
+		slices.First = s.plan.FirstSliceNeeded(first, last)
+	}
+	return slices
+}

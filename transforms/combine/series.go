@@ -1,0 +1,210 @@
+package combine
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// Reading is a number at an event's time. Its zero value, whose X is NULL, is no reading.
+type Reading struct {
+	// Time and Nanos are as in [Input].
+	Time  int64
+	Nanos int32
+	X     record.Value
+}
+
+// Compare orders readings by time, and those of one instant by value.
+func (r Reading) Compare(other Reading) int {
+	if r.Time != other.Time {
+		return cmp.Compare(r.Time, other.Time)
+	}
+	return cmp.Or(cmp.Compare(r.Nanos, other.Nanos), record.Compare(r.X, other.X))
+}
+
+// A stored reading starts with its time, shifted to make room for the form of its value and a flag.
+const (
+	storedNull = iota
+	storedFloat
+	storedInt
+	storedValue
+	storedFormMask = 3
+	storedNanos    = 4
+	storedTimeBits = 3
+)
+
+// state passes a reading, with its time relative to another.
+func (r *Reading) state(c *Codec, since int64) {
+	head := (r.Time-since)<<storedTimeBits | storedForm(r.X.Kind())
+	if r.Nanos != 0 {
+		head |= storedNanos
+	}
+	c.Int(&head)
+	r.Time = since + head>>storedTimeBits
+	if head&storedNanos != 0 {
+		c.nanos(&r.Nanos)
+	}
+	switch head & storedFormMask {
+	case storedFloat:
+		x := r.X.Float()
+		c.Float(&x)
+		r.X = record.FloatValue(x)
+	case storedInt:
+		x := r.X.Int()
+		c.Int(&x)
+		r.X = record.IntValue(x)
+	case storedValue:
+		c.Value(&r.X)
+	}
+}
+
+func storedForm(kind record.Kind) int64 {
+	switch kind {
+	case record.Null:
+		return storedNull
+	case record.Float:
+		return storedFloat
+	case record.Int:
+		return storedInt
+	}
+	return storedValue
+}
+
+// stepSum is an exact sum over the steps from each reading to the next.
+type stepSum[S any] interface {
+	*S
+	step(from, to Reading)
+	merge(other *S)
+	state(c *Codec)
+	// result returns the answer for the readings from first to last. It may spoil the sum.
+	result(first, last Reading, kind record.Kind) record.Value
+}
+
+// series keeps every reading, since a later event may fall between any two.
+// While they come in order it also keeps their sum, and then nothing needs to decode them again.
+type series[S any, P stepSum[S]] struct {
+	// rest holds the readings after first, up to and with last, encoded. Its bytes never change.
+	first, last Reading
+	rest        []byte
+	sum         S
+	// shuffled says that the readings are out of order, and sum is of no use.
+	shuffled bool
+	// summarized says that rest has been dropped, so only later readings can be added.
+	summarized bool
+}
+
+func (s *series[S, P]) empty() bool { return s.first.X.IsNull() }
+
+func (s *series[S, P]) Add(in *Input) { s.add(Reading{in.Time, in.Nanos, in.X}) }
+
+func (s *series[S, P]) add(r Reading) {
+	if s.empty() {
+		s.first = r
+		s.last = r
+		return
+	}
+	if !s.summarized {
+		s.shuffled = s.shuffled || r.Compare(s.last) < 0
+		c := Codec{data: s.rest}
+		r.state(&c, s.last.Time)
+		s.rest = c.data
+	}
+	if !s.shuffled {
+		P(&s.sum).step(s.last, r)
+	}
+	s.last = r
+}
+
+func (s *series[S, P]) Merge(other *series[S, P]) {
+	if other.empty() {
+		return
+	}
+	s.summarized = s.summarized || other.summarized
+	s.shuffled = s.shuffled || other.shuffled
+	s.add(other.first)
+	if !s.summarized {
+		s.rest = append(s.rest, other.rest...)
+	}
+	P(&s.sum).merge(&other.sum)
+	s.last = other.last
+}
+
+// settle puts the readings in order.
+func (s *series[S, P]) settle() {
+	if !s.shuffled {
+		return
+	}
+	readings := s.readings()
+	slices.SortFunc(readings, Reading.Compare)
+	*s = series[S, P]{rest: make([]byte, 0, len(s.rest))}
+	for _, r := range readings {
+		s.add(r)
+	}
+}
+
+func (s *series[S, P]) readings() []Reading {
+	const usualBytes = 6
+	readings := append(make([]Reading, 0, 2+len(s.rest)/usualBytes), s.first)
+	c := Codec{data: s.rest, reading: true}
+	for c.read < len(c.data) {
+		var r Reading
+		r.state(&c, readings[len(readings)-1].Time)
+		readings = append(readings, r)
+	}
+	return readings
+}
+
+// Result has no window to go by, so it covers the time from the first reading to the last.
+func (s *series[S, P]) Result(c Context) record.Value {
+	return s.resultIn(Frame{}, c.Kind, new(series[S, P]))
+}
+
+// resultIn works in whole. It puts the prior value at the window's start, and repeats the last at its end.
+func (s *series[S, P]) resultIn(frame Frame, kind record.Kind, whole *series[S, P]) record.Value {
+	s.settle()
+	*whole = series[S, P]{summarized: true}
+	if !frame.Prior.IsNull() {
+		whole.add(Reading{Time: frame.Start.Int(), X: frame.Prior})
+	}
+	whole.Merge(s)
+	if whole.empty() {
+		return record.Value{}
+	}
+	if !frame.End.IsNull() {
+		whole.add(Reading{Time: frame.End.Int(), X: whole.last.X})
+	}
+	return P(&whole.sum).result(whole.first, whole.last, kind)
+}
+
+// State stores the sum only beside many readings. That of a few is quick to work out again.
+func (s *series[S, P]) State(c *Codec) {
+	const fewBytes = 32
+	s.settle()
+	s.first.state(c, 0)
+	if s.empty() {
+		return
+	}
+	stored := c.bytes(s.rest)
+	if c.reading {
+		s.rest = slices.Clip(stored)
+	}
+	if len(s.rest) > fewBytes {
+		s.last.state(c, s.first.Time)
+		P(&s.sum).state(c)
+	} else if c.reading {
+		s.sumAgain()
+	}
+}
+
+// sumAgain sets last and sum from first and rest.
+func (s *series[S, P]) sumAgain() {
+	s.last = s.first
+	c := Codec{data: s.rest, reading: true}
+	for c.read < len(c.data) {
+		var r Reading
+		r.state(&c, s.last.Time)
+		P(&s.sum).step(s.last, r)
+		s.last = r
+	}
+}

@@ -1,0 +1,131 @@
+package combine
+
+import (
+	"time"
+
+	"github.com/mullion/mullion/transforms/record"
+)
+
+func init() {
+	builtinTrend[floatResets]("increase", record.Float, record.Float)
+	builtinTrend[decimalResets]("increase", record.Int, record.Int)
+	builtinTrend[decimalResets]("increase", record.Decimal, record.Decimal)
+	builtinTrend[area]("time_weighted_mean", record.Float, record.Float)
+}
+
+// TrendVector is the Vector of a combiner that follows a number through time, and starts from its value before the window.
+type TrendVector interface {
+	Vector
+	// Last returns an accumulator's latest reading.
+	Last(i int) Reading
+	// Summarize makes an accumulator's size constant. From then on it can be merged only
+	// with others that are summarized, the later into the earlier, and cannot be encoded.
+	Summarize(i int)
+	// ResultIn is Result for a window.
+	ResultIn(i int, frame Frame, kind record.Kind) record.Value
+}
+
+// Frame is what surrounds the readings of a window.
+type Frame struct {
+	// Start and End are NULL for the global window.
+	Start, End record.Value
+	// Prior is the value that held when the window started, or NULL.
+	Prior record.Value
+}
+
+func builtinTrend[S any, P stepSum[S]](name string, result, arg record.Kind) {
+	signature := Signature{Args: []record.Kind{arg}, Result: result}
+	registerForm(name, signature, func() Vector {
+		v := &trendVector[S, P]{}
+		v.args = signature.Args
+		return v
+	})
+}
+
+type trendVector[S any, P stepSum[S]] struct {
+	vector[series[S, P], *series[S, P]]
+	scratch series[S, P]
+}
+
+func (v *trendVector[S, P]) Last(i int) Reading {
+	v.all[i].settle()
+	return v.all[i].last
+}
+
+func (v *trendVector[S, P]) Summarize(i int) {
+	s := &v.all[i]
+	s.settle()
+	s.rest = nil
+	s.summarized = true
+}
+
+func (v *trendVector[S, P]) ResultIn(i int, frame Frame, kind record.Kind) record.Value {
+	return v.all[i].resultIn(frame, kind, &v.scratch)
+}
+
+// floatResets sums what a counter stood at before each fall. Its rise is that, plus its last value, less its first.
+type floatResets struct{ lost exactSum }
+
+func (s *floatResets) merge(other *floatResets) { s.lost.merge(&other.lost) }
+func (s *floatResets) state(c *Codec)           { s.lost.state(c) }
+
+func (s *floatResets) step(from, to Reading) {
+	if to.X.Float() < from.X.Float() {
+		s.lost.add(from.X.Float())
+	}
+}
+
+func (s *floatResets) result(first, last Reading, _ record.Kind) record.Value {
+	s.lost.add(last.X.Float())
+	s.lost.add(-first.X.Float())
+	return record.FloatValue(s.lost.rounded())
+}
+
+// decimalResets is floatResets for integers and decimals.
+type decimalResets struct{ lost decimalSum }
+
+func (s *decimalResets) merge(other *decimalResets) { s.lost.Merge(&other.lost) }
+func (s *decimalResets) state(c *Codec)             { s.lost.State(c) }
+
+func (s *decimalResets) step(from, to Reading) {
+	if record.Compare(to.X, from.X) < 0 {
+		s.lost.addDecimal(from.X.Decimal())
+	}
+}
+
+func (s *decimalResets) result(first, last Reading, kind record.Kind) record.Value {
+	return record.DecimalAs(kind, s.lost.total().Add(last.X.Decimal()).Sub(first.X.Decimal()))
+}
+
+// area sums each value times the nanoseconds for which it held.
+type area struct{ products exactProducts }
+
+func (s *area) merge(other *area) { s.products.merge(&other.products) }
+func (s *area) state(c *Codec)    { s.products.state(c) }
+
+// nanosBetween returns two parts, since one float holds the nanoseconds of only 104 days.
+func nanosBetween(from, to Reading) (coarse, fine float64) {
+	return float64(to.Time-from.Time) * float64(time.Millisecond), float64(to.Nanos - from.Nanos)
+}
+
+func (s *area) step(from, to Reading) {
+	x := from.X.Float()
+	coarse, fine := nanosBetween(from, to)
+	s.products.add(x, coarse)
+	if fine != 0 {
+		s.products.add(x, fine)
+	}
+}
+
+func (s *area) result(first, last Reading, _ record.Kind) record.Value {
+	coarse, fine := nanosBetween(first, last)
+	if coarse == 0 && fine == 0 {
+		return record.FloatValue(last.X.Float())
+	}
+	var nanos exactSum
+	nanos.add(coarse)
+	nanos.add(fine)
+	total := &s.products.rounded
+	total.merge(&s.products.lost)
+	return record.FloatValue(total.over(&nanos))
+}
