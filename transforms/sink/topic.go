@@ -23,8 +23,9 @@ func init() {
 
 // Topic publishes each row of batches, a PCollection<record.Batch> in the global window, to
 // projects/P/topics/T as JSON, at least once. The attribute row_id is the same for every revision of
-// a window and key, and version is its _events. It returns each batch once it is published, with
-// any row too large for a message added to its rejects.
+// a window and key, and version is its _events. Of two with one version, that with the greater written,
+// a time in microseconds, stands. It returns each batch once it is published, with any row too large
+// for a message added to its rejects.
 func Topic(s beam.Scope, topic string, schema record.Schema, batches beam.PCollection, partial ...PartialRows) beam.PCollection {
 	fn := &topicFn{Topic: topic, Schema: schema, Partial: cmp.Or(partial...)}
 	return beam.ParDo(s.Scope("Topic"), fn, batches)
@@ -133,7 +134,11 @@ func (fn *topicFn) rowMessages(batches []record.Batch, refused map[int]string) i
 					continue
 				}
 				digest := sha256.Sum256(id) // A key may be longer than an attribute.
-				attributes := map[string]string{"row_id": hex.EncodeToString(digest[:16]), "version": strconv.FormatInt(row.Events, 10)}
+				attributes := map[string]string{
+					"row_id":  hex.EncodeToString(digest[:16]),
+					"version": strconv.FormatInt(row.Events, 10),
+					"written": strconv.FormatInt(nextWriteTime(), 10),
+				}
 				if !yield(record.Message{Data: bytes.Clone(data), Attributes: attributes}) {
 					return
 				}

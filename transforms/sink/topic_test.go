@@ -64,6 +64,9 @@ func TestTopicRows(t *testing.T) {
 	if first["row_id"] != revised["row_id"] || first["row_id"] == next["row_id"] || first["version"] != "1" || revised["version"] != "2" {
 		t.Errorf("got attributes %v, then %v for its revision and %v for another window", first, revised, next)
 	}
+	if first["written"] >= revised["written"] {
+		t.Errorf("a row was written at %q, and its revision at %q", first["written"], revised["written"])
+	}
 }
 
 func TestTopicRejectsKeepEveryByte(t *testing.T) {
