@@ -152,6 +152,7 @@ func (c *conversion) valueAt(i int) record.Value {
 		c.fail(int(c.events[i]), c.errors[t.Start])
 		return record.Value{}
 	}
+	c.useMarkOf(c.events[i])
 	v, err := c.convert(t, c.field)
 	if err != nil {
 		c.fail(int(c.events[i]), fieldError(c.field.Path, err))
@@ -206,6 +207,9 @@ func (c *conversion) shortNumbers(kinds kindSet) []shortNumber {
 	mark := cmp.Or(c.query.DecimalMark, c.fileMark, '.')
 	c.spans = column.Resize(c.spans, len(c.events))
 	c.numbers = column.Resize(c.numbers, len(c.events))
+	if c.looseRows != nil { // No one mark serves them all.
+		kinds &= 1 << numberToken
+	}
 	met := c.gather(c.spans, kinds)
 	if met&kinds == 1<<numberToken { // JSON has no other mark, and a JSON number no comma.
 		mark = '.'

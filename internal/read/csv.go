@@ -123,33 +123,49 @@ type csvScanner struct {
 	// row holds the cells of one row, and cellOf the number of the cell for each slot, or -1.
 	row    []token
 	cellOf []int
+	layout RowLayout
+}
+
+func (r *Reader) newCSVScanner(d *dialect) *csvScanner {
+	s := &csvScanner{
+		dialect: d,
+		row:     make([]token, len(d.names)),
+		cellOf:  slices.Repeat([]int{-1}, r.top.width),
+		layout:  d.rowLayout(),
+	}
+	r.survey.noteNames(d.names)
+	for _, p := range r.query.places {
+		if cell := d.find(p.path); p.table == 0 && cell >= 0 {
+			s.cellOf[p.slot] = cell
+			r.survey.found[p.number] = true
+		}
+	}
+	return s
 }
 
 func (r *Reader) scanCSV(d *dialect, events []column.Span) {
-	s := &r.csv
-	if s.dialect != d {
-		*s = csvScanner{dialect: d, row: make([]token, len(d.names)), cellOf: slices.Repeat([]int{-1}, r.top.width)}
-		r.survey.noteNames(d.names)
-		for _, p := range r.query.places {
-			if cell := d.find(p.path); p.table == 0 && cell >= 0 {
-				s.cellOf[p.slot] = cell
-				r.survey.found[p.number] = true
-			}
-		}
+	if r.csv == nil || r.csv.dialect != d {
+		r.csv = r.newCSVScanner(d)
 	}
 	r.fileMark = d.mark
 	for event, span := range events {
-		if err := s.cut(r.data, span); err != nil {
+		if err := r.csv.scanRow(r, event, span); err != nil {
 			r.fail(event, err)
-			continue
-		}
-		tokens := r.top.row(event)
-		for slot, cell := range s.cellOf {
-			if cell >= 0 {
-				tokens[slot] = s.row[cell]
-			}
 		}
 	}
+}
+
+func (s *csvScanner) scanRow(r *Reader, event int, row column.Span) error {
+	if err := s.cut(r.data, row); err != nil {
+		return err
+	}
+	tokens := r.top.row(event)
+	for slot, cell := range s.cellOf {
+		if cell >= 0 {
+			tokens[slot] = s.row[cell]
+		}
+	}
+	return nil
 }
 
 // cut fills in s.row, or says how the row does not fit the header.

@@ -2,6 +2,7 @@ package read
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,6 +12,9 @@ import (
 )
 
 const separators = ",;\t|"
+
+// ErrNoHeader is wrapped by the error for a delimited file whose columns have no names.
+var ErrNoHeader = errors.New("the file has no header")
 
 // findDialect works out the layout of a delimited file from its head. body is where the rows begin.
 func findDialect(head []byte, q *Query) (d *dialect, body int, err error) {
@@ -91,8 +95,8 @@ func (d *dialect) hasEventsAbove(head []byte) bool {
 
 func (d *dialect) checkNames(wanted []string) error {
 	if d.isNumbered && len(wanted) > 0 {
-		return fmt.Errorf("the file has no header; name its %d columns in the job, as in columns: [%s, …]",
-			len(d.names), wanted[0])
+		return fmt.Errorf("%w; name its %d columns in the job, as in columns: [%s, …]",
+			ErrNoHeader, len(d.names), wanted[0])
 	}
 	for _, path := range wanted {
 		if i := d.find(path); i >= 0 && slices.Contains(d.names[i+1:], d.names[i]) {

@@ -1,9 +1,7 @@
 package read
 
 import (
-	"bytes"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"iter"
 	"slices"
@@ -23,10 +21,16 @@ const (
 	causeField
 	originField
 	partsField
+	aggregationsField
+	itemField
+	headerField
+	markField
+	// An archive has these, and so may a reject.
 	idField
 	camelIDField
 	publishedField
 	camelPublishedField
+	allAttributesField
 	firstAttributeField
 )
 
@@ -36,6 +40,8 @@ const (
 	SchemaRevisionAttribute = "googclient_schemarevisionid"
 	SchemaEncodingAttribute = "googclient_schemaencoding"
 )
+
+var schemaAttributes = []string{SchemaNameAttribute, SchemaRevisionAttribute, SchemaEncodingAttribute}
 
 // Envelopes says how to read records that each hold a message. Goroutines may share it.
 type Envelopes struct {
@@ -55,24 +61,31 @@ func NewEnvelopes(payload string, attributes, columns []string) *Envelopes {
 		causeField:          {Path: beside + "cause", Kind: record.String},
 		originField:         {Path: beside + "origin", Kind: record.String},
 		partsField:          {Path: beside + "parts", Kind: record.Int},
+		aggregationsField:   {Path: beside + "aggregations", Kind: record.String},
+		itemField:           {Path: beside + "item", Kind: record.Int},
+		headerField:         {Path: beside + "header", Kind: record.String},
+		markField:           {Path: beside + "decimal_mark", Kind: record.String},
 		idField:             {Path: beside + "message_id", Kind: record.String},
 		camelIDField:        {Path: beside + "messageId", Kind: record.String},
 		publishedField:      {Path: beside + "publish_time", Kind: record.Timestamp, Clock: clock},
 		camelPublishedField: {Path: beside + "publishTime", Kind: record.Timestamp, Clock: clock},
+		allAttributesField:  {Path: beside + "attributes", Kind: record.String},
 	}
-	ofSchema := []string{SchemaNameAttribute, SchemaRevisionAttribute, SchemaEncodingAttribute}
-	e := &Envelopes{attributes: slices.Concat(attributes, ofSchema)}
+	e := &Envelopes{attributes: slices.Concat(attributes, schemaAttributes)}
 	for _, name := range e.attributes {
 		fields = append(fields, Field{Path: beside + "attributes." + name, Kind: record.String})
 	}
-	e.Query = NewQuery(Request{Fields: fields, Columns: columns, OrWholeRows: true}) // Its rows may be plain events.
+	e.Query = NewQuery(Request{Fields: fields, Columns: columns, Payload: payload})
 	return e
 }
 
 // Opened is the message in an envelope.
 type Opened struct {
 	// Message lasts until the next is yielded, but for its attributes. Its ID lasts as long as the batch.
+	// It has only the attributes that are wanted.
 	record.Message
+	// PublishedErr says why the publish time that the envelope gives cannot be read.
+	PublishedErr error
 	// Event is the envelope's number, for the opener's Record and Position.
 	Event int32
 	// Err says why there is no message. Data is then the envelope itself.
@@ -81,8 +94,8 @@ type Opened struct {
 	IsBare bool
 	// IsJSON says that Data is plain JSON, whatever the job's format: a bare event, or a reject that was one.
 	IsJSON bool
-	// RejectedAt is the origin of one of Mullion's own rejects, and lasts as long as the batch.
-	RejectedAt string
+	// Rejected is set if the envelope is one of Mullion's own rejects.
+	Rejected *Rejected
 }
 
 // Opener takes messages out of their envelopes. It is for one goroutine.
@@ -90,6 +103,8 @@ type Opener struct {
 	*Reader
 	attributes []string
 	decoded    []byte
+	// rowDecoder is that of the last reject that was a row of CSV.
+	rowDecoder *rowDecoder
 }
 
 // NewOpener returns an opener.
@@ -103,20 +118,24 @@ func (o *Opener) Open(records Records) iter.Seq[*Opened] {
 		faults := slices.Clone(o.Scan(records))
 		wellFormed := o.WellFormed(faults)
 		columns := make([]*column.Column, len(o.fields))
-		for field := originField; field < len(columns); field++ {
-			columns[field], _ = o.Column(field, wellFormed) // What cannot be read is absent, and matters only if used.
+		for field := idField; field < len(columns); field++ {
+			if field <= camelIDField || field >= firstAttributeField {
+				columns[field], _ = o.Column(field, wellFormed) // takeAttributes looks into what cannot be read.
+			}
 		}
 		var opened Opened
 		for event, place := int32(0), 0; int(event) < o.Len(); event++ {
 			opened = Opened{Event: event}
 			if len(faults) > 0 && faults[0].Event == event {
 				opened.Err = faults[0].Err
-				opened.IsBare = true
+				opened.IsBare = o.Number(event) == 0 // One of several has been read as JSON, and is no object.
 				faults = faults[1:]
 			} else {
 				o.takePayload(&opened)
-				o.takeMetadata(&opened.Message, columns, place)
-				o.takeReject(&opened, columns, place)
+				o.takeID(&opened, columns, place)
+				o.takePublishTime(&opened)
+				o.takeAttributes(&opened, columns, place)
+				o.takeReject(&opened)
 				place++
 			}
 			if opened.Err != nil {
@@ -157,25 +176,13 @@ func (o *Opener) takePayload(opened *Opened) {
 	}
 }
 
-func (o *Opener) isReject(event int32) bool { return o.tokenOf(causeField, event).kind != absentToken }
-
-func (o *Opener) takeReject(opened *Opened, columns []*column.Column, place int) {
-	if opened.Err != nil || !o.isReject(opened.Event) {
-		return
-	}
-	opened.RejectedAt = columns[originField].Text(place)
-	opened.IsJSON = bytes.HasPrefix(opened.Data, []byte(`{"`)) && json.Valid(opened.Data)
-	if parts := columns[partsField].Ints[place]; parts > 1 {
-		opened.Err = fmt.Errorf("it is one of the %d parts of a large reject; join those in a file, and read that", parts)
-	}
-}
-
 // giveRecord is for a record that holds no message. Unless it has an id and a publish time, it may be an event itself.
 func (o *Opener) giveRecord(opened *Opened) {
 	data := o.Payload(opened.Event)
 	isEnvelope := opened.ID != "" && opened.Published != 0
 	if opened.IsBare {
 		opened.Message = record.Message{}
+		opened.PublishedErr = nil
 		opened.IsJSON = !isEnvelope && beginsNested(column.View(data))
 	} else {
 		opened.IsJSON = false
@@ -198,28 +205,6 @@ func (o *Opener) decode(text string, mayBeBase64 bool) []byte {
 	}
 	o.decoded = append(o.decoded[:0], text...)
 	return o.decoded
-}
-
-func (o *Opener) takeMetadata(m *record.Message, columns []*column.Column, place int) {
-	for _, ids := range columns[idField : camelIDField+1] {
-		if !ids.Nulls[place] {
-			m.ID = ids.Text(place)
-		}
-	}
-	for _, times := range columns[publishedField : camelPublishedField+1] {
-		if !times.Nulls[place] {
-			m.Published = times.Ints[place]
-		}
-	}
-	for i, values := range columns[firstAttributeField:] {
-		if values.Nulls[place] {
-			continue
-		}
-		if m.Attributes == nil {
-			m.Attributes = map[string]string{}
-		}
-		m.Attributes[o.attributes[i]] = strings.Clone(values.Text(place))
-	}
 }
 
 // Refusal is the Decoder of a message that is known to be malformed.

@@ -123,6 +123,9 @@ func (r *Reader) Record(event int32) int {
 	return int(r.sourceOf(event).record)
 }
 
+// Number says which of its record's events one is or came from, counting from one. It is zero for the only one.
+func (r *Reader) Number(event int32) int32 { return r.sourceOf(event).number }
+
 // Position says which of its record's events one is, to follow the record's origin. It is empty for the only one.
 func (r *Reader) Position(event int32) string {
 	it := r.itemOf(event)

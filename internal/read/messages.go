@@ -24,10 +24,15 @@ type Message struct {
 	Attributes map[string]string
 	// Published is in milliseconds since the epoch, or zero if unknown.
 	Published int64
+	// PublishedErr, if set, is the fault of an event that needs its publish time.
+	PublishedErr error
 }
 
 // Messages is a batch of messages. The zero value is empty.
 type Messages struct {
+	// File names the file or table that they were in, if any.
+	File string
+
 	data  []byte
 	spans []column.Span
 	// messages have no Data.
@@ -119,8 +124,11 @@ func (m *Messages) setPublished(w *Writer) {
 	r := w.reader
 	place := w.Top().Child(PublishedName)
 	for event := 0; place != nil && event < r.Len(); event++ {
-		if published := m.messages[r.Record(int32(event))].Published; published != 0 {
-			w.Time(place, event, published, 0)
+		message := &m.messages[r.Record(int32(event))]
+		if message.Published != 0 {
+			w.Time(place, event, message.Published, 0)
+		} else if message.PublishedErr != nil {
+			w.Broken(place, event, message.PublishedErr)
 		}
 	}
 }

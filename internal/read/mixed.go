@@ -59,6 +59,7 @@ func (r *Reader) NumbersOrFlags(field int, events []int32) (*column.Column, []Fa
 	out, faults := r.Column(field, events)
 	r.faults = slices.DeleteFunc(faults, func(fault Fault) bool {
 		i, _ := slices.BinarySearch(events, fault.Event)
+		r.useMarkOf(fault.Event)
 		for _, kind := range []record.Kind{record.Int, record.Bool} {
 			if v, err := r.convert(r.tokenOf(field, fault.Event), &Field{Kind: kind}); err == nil {
 				out.Set(i, v)

@@ -45,8 +45,8 @@ type Request struct {
 	Clock Clock
 	// Columns names the cells of a delimited file that has no header.
 	Columns []string
-	// OrWholeRows asks for every column of a table that has none of the fields.
-	OrWholeRows bool
+	// Payload, if set, is the path of a field. A table that lacks it holds plain events, and is read whole.
+	Payload string
 }
 
 // Query is a Request that is ready for use. It never changes, so goroutines may share it.

@@ -69,6 +69,8 @@ type Reader struct {
 	wholeColumns []*wholeColumn
 	// fileMark is the decimal mark that the file uses, or zero.
 	fileMark byte
+	// looseRows holds the events that are rows of CSV away from their files, each of which has its own mark.
+	looseRows map[int32]*csvScanner
 
 	records Records
 	// tables holds the tokens of the events, which are top, and then those of the items of each list.
@@ -83,7 +85,7 @@ type Reader struct {
 
 	writer Writer
 	json   jsonScanner
-	csv    csvScanner
+	csv    *csvScanner
 	survey surveyor
 	// lookahead may be nil. dayOrder is its last answer.
 	lookahead *Lookahead
@@ -125,6 +127,7 @@ func (r *Reader) Scan(records Records) []Fault {
 	r.errors = r.errors[:0]
 	r.faults = r.faults[:0]
 	r.fileMark = 0
+	r.looseRows = nil
 	r.json.shapes.prepare(r.query, records.Len())
 
 	r.survey.begin(records)

@@ -17,6 +17,8 @@ type Survey struct {
 	Found map[string]bool
 	// Names holds the paths of the first few events. That of a list is also there with ListMark.
 	Names map[string]bool
+	// IsOfFew says that some aggregation saw only the rejects that name it, which need not have every field.
+	IsOfFew bool
 	// findings holds the latest of each reader, so that adding one again counts nothing twice.
 	findings map[*Reader]findings
 }
@@ -49,7 +51,7 @@ func (r *Reader) AddTo(s *Survey) {
 // Missing returns an error, with the nearest name, if events were read and none had the field.
 func (s Survey) Missing(path string) error {
 	found, wasSought := s.Found[path]
-	if found || !wasSought || len(s.Names) == 0 {
+	if found || !wasSought || len(s.Names) == 0 || s.IsOfFew {
 		return nil
 	}
 	names := slices.Sorted(maps.Keys(s.Names))

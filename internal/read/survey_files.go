@@ -34,8 +34,8 @@ func (f *fieldSurvey) add(other fieldSurvey) {
 
 // begin comes before a batch is scanned.
 func (s *surveyor) begin(records Records) {
-	batch, isFile := records.(Batch)
-	if !isFile || len(s.file.fields) > 0 && batch.Name() == s.file.name {
+	name, hasColumns := fileOf(records)
+	if name == "" || name == s.file.name {
 		return
 	}
 	if len(s.file.fields) > 0 {
@@ -45,12 +45,24 @@ func (s *surveyor) begin(records Records) {
 		s.foundBefore[place] = s.foundBefore[place] || found
 	}
 	clear(s.found)
-	chunk, isText := batch.(*Chunk)
 	s.file = fileSurvey{
-		name:       batch.Name(),
-		hasColumns: !isText || chunk.dialect != nil,
+		name:       name,
+		hasColumns: hasColumns,
 		fields:     make([]fieldSurvey, len(s.query.Fields)+len(s.query.Lists)),
 	}
+}
+
+// fileOf returns no name for records that are from no file.
+func fileOf(records Records) (name string, hasColumns bool) {
+	switch records := records.(type) {
+	case *Messages:
+		return records.File, false
+	case *Chunk:
+		return records.Name(), records.dialect != nil
+	case Batch:
+		return records.Name(), true
+	}
+	return "", false
 }
 
 func (s *surveyor) noteColumn(field int, values *column.Column) {

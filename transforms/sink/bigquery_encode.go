@@ -137,6 +137,9 @@ func (p *protoRow) reject(reject record.Reject, part, parts int, micros int64) {
 	p.integer(int64(part))
 	p.integer(int64(parts))
 	p.integer(micros)
+	for _, detail := range reject.Details() {
+		p.values(detail.Value)
+	}
 }
 
 var lastWriteTime atomic.Int64

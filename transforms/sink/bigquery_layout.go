@@ -105,7 +105,17 @@ func (t Table) layout(schema record.Schema) *bigquery.TableMetadata {
 	return layout
 }
 
+// rejectFields returns the stored columns of a reject.
 func rejectFields() bigquery.Schema {
+	var details []record.Column
+	for _, detail := range (record.Reject{}).Details() {
+		details = append(details, detail.Column)
+	}
+	return append(neededRejectFields(), fieldsFor(details)...)
+}
+
+// neededRejectFields returns the columns without which a table is not one of rejects. The others are added to it.
+func neededRejectFields() bigquery.Schema {
 	return bigquery.Schema{
 		{Name: "cause", Type: bigquery.StringFieldType},
 		{Name: "reason", Type: bigquery.StringFieldType},

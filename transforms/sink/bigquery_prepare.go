@@ -43,11 +43,12 @@ func (t Table) Prepare(ctx context.Context, schema record.Schema) error {
 	})
 }
 
-// PrepareRejects makes the dataset and the table of rejected events where they are missing.
+// PrepareRejects makes the dataset and the table of rejected events where they are missing,
+// and adds the columns that the table lacks.
 func (t Table) PrepareRejects(ctx context.Context) error {
 	return t.prepare(ctx, record.Schema{}, func(ctx context.Context, dataset *bigquery.Dataset) error {
 		return t.ensureTable(ctx, dataset, rejectLayout(), func(have *bigquery.TableMetadata) error {
-			return t.requireFields(have.Schema, rejectFields())
+			return t.requireFields(have.Schema, neededRejectFields())
 		})
 	})
 }

@@ -36,7 +36,7 @@ func (h *heldBatches) hold(at beam.EventTime, batch record.Batch) (full bool) {
 	h.batches, h.times = append(h.batches, batch), append(h.times, at)
 	h.size += batchOverhead + len(batch.Rows) + len(batch.Receipt)
 	for _, reject := range batch.Rejects {
-		h.size += batchOverhead + len(reject.Payload)
+		h.size += batchOverhead + len(reject.Payload) + len(reject.Header)
 	}
 	return h.size >= heldBytes || len(batch.Receipt) > 0
 }
@@ -80,7 +80,8 @@ func refuseRows(batches []record.Batch, schema record.Schema, origin string, rea
 		batch.Rejects = slices.Clip(batch.Rejects) // Another step may hold the same element.
 		for row := range schema.Rows(batch.Rows) {
 			if reason, refused := reasons[number]; refused {
-				batch.Rejects = append(batch.Rejects, record.Reject{Cause: record.Refused, Reason: reason, Origin: origin, Payload: encode(nil, row)})
+				reject := record.Reject{Cause: record.Refused, Reason: reason, Origin: origin, Payload: encode(nil, row)}
+				batch.Rejects = append(batch.Rejects, reject.By(batch.Aggregation))
 				batch.Tally.Refused++
 			}
 			number++
@@ -91,6 +92,8 @@ func refuseRows(batches []record.Batch, schema record.Schema, origin string, rea
 // splitReject cuts a reject into parts that a service takes. Their payloads, joined, are the original.
 func splitReject(reject record.Reject) (parts []record.Reject) {
 	reject.Reason, reject.Origin = clipNote(reject.Reason), clipNote(reject.Origin)
+	reject.MessageID = validText(reject.MessageID)
+	reject.Header = validText(reject.Header)
 	for rest := reject.Payload; len(rest) > 0 || parts == nil; {
 		end := min(len(rest), partBytes)
 		for end < len(rest) && end > partBytes-utf8.UTFMax && !utf8.RuneStart(rest[end]) {

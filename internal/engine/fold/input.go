@@ -1,6 +1,8 @@
 package fold
 
 import (
+	"cmp"
+
 	"github.com/mullion/mullion/internal/read"
 )
 
@@ -44,8 +46,8 @@ func (in *input) origin(number int) string {
 	switch {
 	case in.file != nil:
 		return in.file.Origin(in.outermost(number)) + position
-	case e.id != "":
-		return "message " + e.id + position
+	case e.outerID != "" || e.id != "":
+		return "message " + cmp.Or(e.outerID, e.id) + position
 	}
 	return "element at " + instant(e.stamp) + position
 }

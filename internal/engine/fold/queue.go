@@ -22,16 +22,29 @@ type envelope struct {
 	attributes map[string]string
 	// stamp is the time of its events if the job names none.
 	stamp int64
-	// outer is, for a message that was inside another record, the opener's number for that.
-	outer int32
-	// rejectedAt is the origin of a reject that is being read again.
-	rejectedAt string
+	// kept is the copy of all its attributes that its rejects share.
+	kept map[string]string
+
+	// The rest is for a message that was inside another record.
+
+	// outer is the opener's number for that record, and outerID the id of the message that it came in.
+	outer   int32
+	outerID string
+	// item says which of its message's events this is, where those have been parted. Otherwise it is zero.
+	item         int64
+	publishedErr error
+	// rejected is set for a reject that is being read again.
+	rejected *read.Rejected
 	// isBare says that the other record had no payload, so that this is an event of its own.
 	isBare bool
+	// isUnopened says that the other record could not be opened, and stands in for its message.
+	isUnopened bool
 }
 
 func (q *queue) addMessage(data []byte, decoder read.Decoder, e envelope) {
-	q.messages.Add(read.Message{Data: data, Decoder: decoder, Attributes: e.attributes, Published: e.published})
+	q.messages.Add(read.Message{
+		Data: data, Decoder: decoder, Attributes: e.attributes, Published: e.published, PublishedErr: e.publishedErr,
+	})
 	q.envelopes = append(q.envelopes, e)
 }
 

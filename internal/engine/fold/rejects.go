@@ -11,19 +11,74 @@ import (
 type numberedReject struct {
 	// scanned is the event that an item came from.
 	scanned, event int32
+	// position is the end of the origin, which says where in its message the event was.
+	position string
 	record.Reject
 }
 
 // describe returns the reject for the event at a place.
 func (b *batch) describe(place int, cause, reason string) record.Reject {
 	event := b.events[place]
-	origin := b.origin(b.record(place)) + b.reader.Position(event)
-	return record.Reject{Cause: cause, Reason: reason, Origin: origin, Payload: b.reader.Payload(event)}
+	layout := b.reader.RowLayout(event)
+	e := b.envelope(place)
+	reject := record.Reject{
+		Cause:       cause,
+		Reason:      reason,
+		Origin:      b.origin(b.record(place)) + b.reader.Position(event),
+		Payload:     b.reader.Payload(event),
+		MessageID:   strings.Clone(e.id),
+		Header:      layout.Header,
+		DecimalMark: layout.DecimalMark,
+	}
+	if len(b.envelopes) > 0 && !e.isUnopened { // With a publish time, an envelope could be taken for an event.
+		reject.Published = e.published
+		reject.Attributes = b.keepAttributes(e)
+	}
+	if reject.MessageID != "" || len(reject.Attributes) > 0 {
+		reject.Item = cmp.Or(e.item, int64(b.reader.Number(event)))
+	}
+	return reject
+}
+
+// keepAttributes returns a copy of all of a message's attributes, since the job may be changed to read others.
+func (b *batch) keepAttributes(e *envelope) map[string]string {
+	if e.kept != nil {
+		return e.kept
+	}
+	attributes := e.attributes
+	if b.opener != nil && !e.isBare {
+		attributes = b.opener.AllAttributes(e.outer, attributes)
+	}
+	if len(attributes) == 0 {
+		return nil
+	}
+	e.kept = make(map[string]string, len(attributes))
+	for name, value := range attributes {
+		e.kept[strings.Clone(name)] = strings.Clone(value) // They may be part of a pull's whole answer.
+	}
+	return e.kept
+}
+
+// dropRejectsOfOthers filters the rejects that are read again and name only other aggregations, since this one has
+// had their events.
+func (f *Folder) dropRejectsOfOthers() {
+	b := &f.batch
+	if b.opener == nil || f.plan.Name() == "" {
+		return
+	}
+	for place := range b.events {
+		rejected := b.envelope(place).rejected
+		if rejected != nil && len(rejected.Aggregations) > 0 && !slices.Contains(rejected.Aggregations, f.plan.Name()) {
+			f.ledger.Tally.Filtered++
+			f.hasWithheld = true
+			b.drop(place)
+		}
+	}
 }
 
 func (b *batch) addReject(place int, reject record.Reject) {
 	event := b.events[place]
-	b.rejects = append(b.rejects, numberedReject{b.reader.Scanned(event), event, reject})
+	b.rejects = append(b.rejects, numberedReject{b.reader.Scanned(event), event, b.reader.Position(event), reject})
 }
 
 // takeRejects hands over the batch's rejects, in the order of their events.

@@ -1,6 +1,9 @@
 package fold
 
 import (
+	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -8,6 +11,7 @@ import (
 	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/internal/parallel"
 	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/transforms/record"
 )
 
 // ID is an event's or a message's id, hashed. At 128 bits two ids never meet by chance.
@@ -34,37 +38,43 @@ type Repeats interface {
 // The items that share an id, such as their order's or their message's, are told apart by their positions.
 func (f *Folder) dedupeID(place int) string {
 	b := &f.batch
+	e := b.envelope(place)
 	var id string
+	// field is nil for an id that all the events of a message share.
 	var field *read.Field
 	if own := f.plan.DedupeID; own != nil {
 		id = b.env.Columns[own.Slot].Text(place)
-		field = eventsOwn(&f.plan.Fields[own.Slot])
+		field = &f.plan.Fields[own.Slot]
+		if e.gives(field.Path) {
+			field = nil
+		}
 	} else if name := f.plan.Spec.Dedupe.Attribute; name != "" {
-		id = b.envelope(place).attributes[name]
+		id = e.attributes[name]
 	}
 	f.idBytes = f.idBytes[:0]
 	if id == "" && b.isArchive() {
 		f.idBytes = append(f.idBytes, "message\x00"...)
-		id = b.envelope(place).id
+		id = e.id
 		field = nil
 	}
 	if id == "" {
 		return ""
 	}
 	f.idBytes = append(f.idBytes, id...)
-	if e := b.envelope(place); e.isBare && field == nil {
-		f.idBytes = append(b.opener.AppendSuffix(f.idBytes, e.outer, nil), 0)
+	if field == nil && e.item > 1 {
+		f.idBytes = strconv.AppendInt(append(f.idBytes, "\x00item "...), e.item, 10)
 	}
 	f.idBytes = f.reader.AppendSuffix(f.idBytes, b.events[place], field)
 	return column.View(f.idBytes)
 }
 
-// eventsOwn returns nil for a field that all the events of a message share.
-func eventsOwn(field *read.Field) *read.Field {
-	if field.Path == read.PublishedName || strings.HasPrefix(field.Path, read.AttributesName+".") {
-		return nil
+// gives reports whether a field's value is the message's, and not a member of the event.
+func (e *envelope) gives(path string) bool {
+	if name, isAttribute := strings.CutPrefix(path, read.AttributesName+"."); isAttribute {
+		_, found := e.attributes[name]
+		return found
 	}
-	return field
+	return path == read.PublishedName && e.published != 0
 }
 
 // dropRepeats hashes the ids first, so that the turn is as short as it can be.
@@ -94,6 +104,32 @@ func (f *Folder) dropRepeats(turn *parallel.Turn) {
 				f.Repeats.Remember(sighting)
 			}
 		}
+		if !f.pairsLists() { // Otherwise more of the batch is to come.
+			f.dropRepeatedRejects()
+		}
 	})
 	b.compact()
+}
+
+// dropRepeatedRejects counts as duplicates the malformed events of a message that an archive has had before.
+// It is called once for a batch, in its turn.
+func (f *Folder) dropRepeatedRejects() {
+	b := &f.batch
+	if f.Repeats == nil || !b.isArchive() {
+		return
+	}
+	b.rejects = slices.DeleteFunc(b.rejects, func(reject numberedReject) bool {
+		if reject.Cause != record.Malformed || reject.MessageID == "" {
+			return false
+		}
+		f.idBytes = fmt.Appendf(f.idBytes[:0], "reject\x00%s\x00%d%s\x00%s",
+			reject.MessageID, reject.Item, reject.position, reject.Payload)
+		sighting := Sighting{ID: xxh3.Hash128(f.idBytes).Bytes(), Time: reject.Published}
+		if !f.Repeats.IsRepeat(sighting) {
+			f.Repeats.Remember(sighting)
+			return false
+		}
+		f.ledger.Tally.Add(record.Tally{Malformed: -1, Duplicate: 1})
+		return true
+	})
 }

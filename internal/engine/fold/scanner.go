@@ -22,6 +22,8 @@ type Scanner struct {
 	queue, opened queue
 	malformed     []read.Fault
 	err           error
+	// hasWithheld says that some folder was not given a reject, since that names other aggregations.
+	hasWithheld bool
 }
 
 // NewScanner takes plans that were compiled together.
@@ -41,7 +43,10 @@ func NewScanner(plans []*engine.Plan) *Scanner {
 func (s *Scanner) LookAhead(l *read.Lookahead) { s.reader.LookAhead(l) }
 
 // Survey adds the fields that events have had to a survey.
-func (s *Scanner) Survey(survey *read.Survey) { s.reader.AddTo(survey) }
+func (s *Scanner) Survey(survey *read.Survey) {
+	s.reader.AddTo(survey)
+	survey.IsOfFew = survey.IsOfFew || s.hasWithheld
+}
 
 // Groups returns how many partial results the folders hold.
 func (s *Scanner) Groups() (groups int) {
@@ -79,19 +84,28 @@ func (s *Scanner) foldInput(in input, turn *parallel.Turn) {
 		return
 	}
 	inner := &s.opened
+	if in.file != nil {
+		inner.messages.File = in.file.Name()
+	}
 	for opened := range s.opener.Open(in.records) {
 		e := in.envelopeOf(s.opener.Record(opened.Event)).holding(opened)
-		e.isBare = opened.IsBare // So one job reads a stream, its archive, and a file of plain events.
+		if opened.IsBare { // So one job reads a stream, its archive, and a file of plain events.
+			e.item = int64(s.opener.Number(opened.Event))
+		}
 		if in.file != nil && e.published == 0 {
 			e.stamp = noTime
 		}
 		isOwnPayload := opened.IsBare && in.file == nil
 		var decoder read.Decoder
 		switch {
-		case isOwnPayload || opened.Err == nil && !opened.IsJSON:
-			decoder = s.decoderFor(e.attributes)
-		case !opened.IsJSON:
+		case opened.IsJSON && !isOwnPayload:
+		case opened.Err != nil && !isOwnPayload:
 			decoder = read.Refusal{Err: opened.Err}
+			e.isUnopened = true
+		case e.rejected != nil && e.rejected.Decoder != nil:
+			decoder = e.rejected.Decoder
+		default:
+			decoder = s.decoderFor(e.attributes)
 		}
 		inner.addMessage(opened.Data, decoder, e)
 	}
@@ -102,12 +116,21 @@ func (s *Scanner) foldInput(in input, turn *parallel.Turn) {
 // holding returns the envelope of a message that was inside this one's.
 func (e envelope) holding(opened *read.Opened) envelope {
 	e.outer = opened.Event
-	e.rejectedAt = opened.RejectedAt
-	e.id = cmp.Or(e.id, opened.ID)
+	e.outerID = e.id
+	e.isBare = opened.IsBare
+	if opened.IsBare {
+		return e
+	}
+	e.id = opened.ID
 	e.published = cmp.Or(opened.Published, e.published)
 	e.stamp = cmp.Or(opened.Published, e.stamp)
+	e.publishedErr = opened.PublishedErr
 	if opened.Attributes != nil {
 		e.attributes = opened.Attributes
+	}
+	e.rejected = opened.Rejected
+	if e.rejected != nil {
+		e.item = e.rejected.Item
 	}
 	return e
 }

@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -61,9 +62,10 @@ var errNoPublishTime = errors.New("the job goes by publish time, and there is no
 
 func (b *batch) readStamps() {
 	for i := range b.times {
-		b.times[i] = b.envelope(i).stamp
-		if b.times[i] == noTime {
-			b.failTime(i, errNoPublishTime)
+		e := b.envelope(i)
+		b.times[i] = e.stamp
+		if e.stamp == noTime {
+			b.failTime(i, cmp.Or(e.publishedErr, errNoPublishTime))
 		}
 	}
 }

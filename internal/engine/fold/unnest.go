@@ -24,7 +24,10 @@ func (f *Folder) unnest() {
 }
 
 func (b *batch) rejectedAt(event int32) string {
-	return b.envelopeOf(b.reader.Record(event)).rejectedAt
+	if rejected := b.envelopeOf(b.reader.Record(event)).rejected; rejected != nil {
+		return rejected.Origin
+	}
+	return ""
 }
 
 // pairsLists reports whether some list is not inside the one before it, so that small events can make very many.
@@ -47,4 +50,5 @@ func (f *Folder) foldFewAtATime() {
 		b.restart(events)
 		f.foldEvents(nil)
 	}
+	f.dropRepeatedRejects()
 }

@@ -1,6 +1,8 @@
 package columnar
 
 import (
+	"strings"
+
 	"github.com/mullion/mullion/internal/read"
 )
 
@@ -33,16 +35,22 @@ func (s *Schema) SelectAll() *Selection {
 
 // Select selects the fields that a query reads. One that reads none is after whole rows, and gets them all.
 func (s *Schema) Select(q *read.Query) *Selection {
-	if len(q.Fields)+len(q.Lists) == 0 {
+	if len(q.Fields)+len(q.Lists) == 0 || q.Payload != "" && !s.Row.mayHold(q.Payload) {
 		return s.SelectAll()
 	}
 	selection := &Selection{Schema: s, isUsed: make([]bool, len(s.Fields)), row: bind(s.Row, q.Top())}
-	if q.OrWholeRows && len(selection.row.members) == 0 {
-		return s.SelectAll()
-	}
 	selection.use(selection.row)
 	selection.useAny(s.Row)
 	return selection
+}
+
+// mayHold reports whether a record has a member with a path, or text or a map that the path could lead into.
+func (f *Field) mayHold(path string) bool {
+	first, rest, isNested := strings.Cut(path, ".")
+	if member := f.member(first); isNested && member != nil {
+		return member.Kind != Record || member.mayHold(rest)
+	}
+	return f.member(path) != nil
 }
 
 // Uses reports whether a field is read. If it has children, then so is at least one of those.

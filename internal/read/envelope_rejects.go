@@ -1,0 +1,66 @@
+package read
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// Rejected is what one of Mullion's own rejects says of its event, besides what an archive would.
+type Rejected struct {
+	// Origin, Aggregations and Item are as in a record.Reject.
+	Origin       string
+	Aggregations []string
+	Item         int64
+	// Decoder is set for a row of CSV.
+	Decoder Decoder
+}
+
+var errRefusedRow = errors.New("it is a row that an output refused, and no event; backfill its window instead")
+
+func (o *Opener) isReject(event int32) bool { return o.tokenOf(causeField, event).kind != absentToken }
+
+func (o *Opener) takeReject(opened *Opened) {
+	if opened.Err != nil || !o.isReject(opened.Event) {
+		return
+	}
+	opened.Rejected = &Rejected{}
+	opened.Err = o.readReject(opened.Event, opened.Rejected)
+	// A schema's own encoding as JSON is not plain.
+	mayBePlain := opened.Rejected.Decoder == nil && opened.Attributes[SchemaEncodingAttribute] != "JSON"
+	opened.IsJSON = mayBePlain && bytes.HasPrefix(opened.Data, []byte(`{"`)) && json.Valid(opened.Data)
+}
+
+func (o *Opener) readReject(event int32, rejected *Rejected) (err error) {
+	var details [markField + 1]record.Value
+	for field := causeField; field <= markField; field++ {
+		details[field], err = o.detail(field, event)
+		if err != nil {
+			return err
+		}
+	}
+	rejected.Origin = details[originField].Text()
+	rejected.Item = details[itemField].Int()
+	if names := details[aggregationsField].Text(); names != "" {
+		if json.Unmarshal([]byte(names), &rejected.Aggregations) != nil {
+			return fieldError(o.fields[aggregationsField].Path, fmt.Errorf("%s is not a list of names", quote(names)))
+		}
+	}
+	if details[causeField].Text() == record.Refused {
+		return errRefusedRow
+	}
+	if parts := details[partsField].Int(); parts > 1 {
+		return fmt.Errorf("it is one of the %d parts of a large reject; join those in a file, and read that", parts)
+	}
+	if header := details[headerField].Text(); header != "" {
+		layout := RowLayout{Header: header, DecimalMark: details[markField].Text()}
+		if o.rowDecoder == nil || o.rowDecoder.layout != layout {
+			o.rowDecoder = &rowDecoder{layout: layout}
+		}
+		rejected.Decoder = o.rowDecoder
+	}
+	return nil
+}
