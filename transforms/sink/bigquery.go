@@ -80,9 +80,9 @@ func (fn *bigQueryFn) ProcessElement(ctx context.Context, at beam.EventTime, bat
 
 func (fn *bigQueryFn) FinishBundle(ctx context.Context, emit func(beam.EventTime, record.Batch)) error {
 	if fn.Rejects {
-		return fn.held.release(ctx, fn.writeRejects, emit)
+		return fn.held.release(ctx, watched("bq://"+fn.Table.String(), fn.writeRejects), emit)
 	}
-	return fn.held.release(ctx, fn.writeRows, emit)
+	return fn.held.release(ctx, watched("bq://"+fn.Table.String(), fn.writeRows), emit)
 }
 
 func (fn *bigQueryFn) Teardown() {

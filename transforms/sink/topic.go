@@ -82,7 +82,7 @@ func (fn *topicFn) ProcessElement(ctx context.Context, at beam.EventTime, batch 
 }
 
 func (fn *topicFn) FinishBundle(ctx context.Context, emit func(beam.EventTime, record.Batch)) error {
-	return fn.held.release(ctx, fn.write, emit)
+	return fn.held.release(ctx, watched(fn.Topic, fn.write), emit)
 }
 
 func (fn *topicFn) Teardown() error {

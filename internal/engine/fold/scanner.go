@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/lookup"
 	"github.com/mullion/mullion/internal/parallel"
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/internal/schemas"
@@ -15,6 +16,9 @@ type Scanner struct {
 	Folders []*Folder
 	// Decoders reads the messages that have a schema. Set its Fetch for those that name one.
 	Decoders schemas.Decoders
+	// Tables holds those of the plans' lookups. All folders see the same snapshot of them in one batch.
+	Tables   *lookup.Tables
+	snapshot lookup.Snapshot
 
 	reader *read.Reader
 	// opener is nil unless the job has a payload. opened holds the messages that it finds.
@@ -70,6 +74,7 @@ func (s *Scanner) FoldChunk(chunk read.Batch, turn *parallel.Turn) {
 }
 
 func (s *Scanner) fold(in input, turn *parallel.Turn) {
+	s.snapshot = s.Tables.Snapshot()
 	s.malformed = append(s.malformed[:0], s.reader.Scan(in.records)...)
 	for _, f := range s.Folders {
 		f.foldScanned(in, s.malformed, turn)
