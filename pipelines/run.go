@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -20,6 +21,8 @@ import (
 	"github.com/mullion/mullion/internal/local"
 	"github.com/mullion/mullion/internal/localio/files"
 	"github.com/mullion/mullion/internal/localio/output"
+	"github.com/mullion/mullion/internal/lookup"
+	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/internal/stages"
 	"github.com/mullion/mullion/pipelines/job"
 	"github.com/mullion/mullion/transforms/record"
@@ -61,15 +64,10 @@ func Run(ctx context.Context, j *job.Job, o Options) (record.Tally, error) {
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	isStream := j.Source().IsPubSub()
-	go guardMemory(ctx, memoryLimit(), isStream, cancel)
+	go guardMemory(ctx, memoryLimit(), j.Source().IsPubSub(), cancel)
 
 	r := newLocalRun(j, compiled, o)
-	if isStream {
-		err = r.runStream(ctx)
-	} else {
-		err = r.runFiles(ctx)
-	}
+	err = r.run(ctx)
 	if err != nil && ctx.Err() != nil && !errors.Is(err, context.Cause(ctx)) {
 		err = context.Cause(ctx) // Whatever was interrupted would take the blame.
 	}
@@ -81,6 +79,7 @@ type localRun struct {
 	Options
 	job     *job.Job
 	plans   []*engine.Plan
+	tables  *lookup.Tables
 	outputs output.Config
 
 	// delivering lets one batch at a time reach the local outputs, and guards closed.
@@ -113,6 +112,19 @@ func localRows(one *job.Job, plan *engine.Plan) output.Rows {
 
 func (r *localRun) sinks(runID string) sinks { return newSinks(r.job, r.plans, runID) }
 
+// run loads the lookups first, so that a bad table stops it before it has read or written anything.
+func (r *localRun) run(ctx context.Context) (err error) {
+	r.tables, err = lookup.Load(ctx, r.plans, nil)
+	if err != nil {
+		return err
+	}
+	if !r.job.Source().IsPubSub() {
+		return r.runFiles(ctx)
+	}
+	r.tables.KeepFresh(ctx)
+	return r.runStream(ctx)
+}
+
 // runFiles runs a job over files.
 func (r *localRun) runFiles(ctx context.Context) error {
 	names, err := files.List(ctx, r.job.Inputs()...)
@@ -131,9 +143,11 @@ func (r *localRun) runFiles(ctx context.Context) error {
 	r.Monitor.followFiles(names, &shared.BytesRead)
 	handle := local.Share(shared)
 	defer handle.Release()
+	tables := local.Share(r.tables)
+	defer tables.Release()
 
 	err = r.runGraph(ctx, sinks, writer.Write, func(s beam.Scope) stages.Output {
-		return stages.Files(s, r.plans, stages.Environment{Shared: handle}, names)
+		return stages.Files(s, r.plans, stages.Environment{Shared: handle, Tables: tables}, names)
 	})
 	if plan := r.firstWithNothingCounted(); err == nil && plan != nil {
 		err = errors.Join(nothingCounted(plan), plan.Named(plan.CheckFields(shared.Survey)))
@@ -142,10 +156,20 @@ func (r *localRun) runFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, warning := range shared.Survey.Warnings() {
+	for _, warning := range r.warnings(shared.Survey) {
 		slog.Warn(warning)
 	}
 	return sinks.replaceEarlierRows(ctx)
+}
+
+// warnings describes what was read without a fault, but perhaps not as it was meant.
+func (r *localRun) warnings(survey read.Survey) []string {
+	var hidden []string
+	for _, plan := range r.plans {
+		hidden = append(hidden, plan.HiddenFields(survey)...)
+	}
+	slices.Sort(hidden)
+	return append(survey.Warnings(), slices.Compact(hidden)...)
 }
 
 // firstWithNothingCounted returns the plan of an aggregation that had only malformed events, or nil.

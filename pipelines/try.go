@@ -3,11 +3,14 @@ package pipelines
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/engine/finish"
 	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/lookup"
+	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/internal/revisions"
 	"github.com/mullion/mullion/internal/stream/pages"
 	"github.com/mullion/mullion/internal/stream/state"
@@ -24,6 +27,14 @@ type Arrival struct {
 	Watermark int64
 }
 
+// Table stands in for what a lookup reads.
+type Table struct {
+	// Lookup is its name.
+	Lookup string
+	// Each of Rows is a JSON object. With none, nothing matches.
+	Rows []string
+}
+
 // Outcome is what came of some arrivals.
 type Outcome struct {
 	Schema record.Schema
@@ -37,15 +48,24 @@ type Outcome struct {
 
 // Try runs arrivals through the fold and the windows of a job's stream, with no services and no clock.
 // At the end the windows that hold an event close. With early, open windows are shown at each move of the watermark.
-func Try(ctx context.Context, j *job.Job, arrivals []Arrival) (Outcome, error) {
+//
+// It takes one aggregation, such as each of [job.Job.Each]. A lookup that is not among tables must read a local file.
+func Try(ctx context.Context, j *job.Job, arrivals []Arrival, tables ...Table) (Outcome, error) {
 	compiled, err := compile(j)
 	if err != nil {
 		return Outcome{}, err
+	}
+	if len(compiled) > 1 {
+		return Outcome{}, errors.New("the job has several aggregations; try each of Job.Each")
 	}
 	plan := compiled[0]
 	stream, err := newMemoryStream(plan)
 	if err != nil {
 		return Outcome{}, err
+	}
+	stream.folder.Tables, err = loadWithoutServices(ctx, plan, tables)
+	if err != nil {
+		return Outcome{}, j.Locate(err)
 	}
 	for i, arrival := range arrivals {
 		if arrival.Message.Data == nil {
@@ -60,6 +80,25 @@ func Try(ctx context.Context, j *job.Job, arrivals []Arrival) (Outcome, error) {
 	stream.advance(ctx, stream.shard.LastEnd())
 	stream.outcome.Rows = stream.view.Rows()
 	return stream.outcome, ctx.Err()
+}
+
+func loadWithoutServices(ctx context.Context, plan *engine.Plan, tables []Table) (*lookup.Tables, error) {
+	given := lookup.Given{}
+	for _, table := range tables {
+		given[table.Lookup] = table.Rows
+	}
+	var found mistake.List
+	for _, used := range plan.Lookups {
+		if _, isGiven := given[used.Name]; !isGiven && !lookup.IsLocal(used.From) {
+			found.Add("lookups."+used.Name+".from",
+				"a test uses no service, so it cannot read %s; give the rows of %s under the test's lookups",
+				used.From, used.Name)
+		}
+	}
+	if len(found) > 0 {
+		return nil, plan.Named(found)
+	}
+	return lookup.Load(ctx, []*engine.Plan{plan}, given)
 }
 
 // memoryStream is a stream in memory. No running time passes in it, so it forgets no window.

@@ -2,6 +2,7 @@ package lookup
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -32,7 +33,9 @@ func (l *loader) build(from rowSource) (*Table, error) {
 		}
 		return l.limits.check(from.name, s.rowsSeen, b.bytes())
 	})
-	if err != nil {
+	if errors.Is(err, read.ErrNoHeader) {
+		return nil, fmt.Errorf("%s has no header; add a first line that names its columns", from.name)
+	} else if err != nil {
 		return nil, err
 	}
 	if err := l.checkComplete(from, s, len(b.keys)-FirstRow); err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/local"
+	"github.com/mullion/mullion/internal/lookup"
 	"github.com/mullion/mullion/internal/plans"
 	"github.com/mullion/mullion/internal/schemas/registry"
 	"github.com/mullion/mullion/transforms/spec"
@@ -22,6 +23,8 @@ type Environment struct {
 	ByPublishTime bool
 	// Shared, if set, stands for a *SharedMemory.
 	Shared local.Handle
+	// Tables, if set, stands for the *lookup.Tables of the plans. Otherwise each worker loads its own.
+	Tables local.Handle
 }
 
 // config is what every DoFn of an aggregation knows. Its exported fields travel to the workers.
@@ -30,6 +33,8 @@ type config struct {
 	Setting   engine.Setting
 	Env       Environment
 	Gathering gathering
+	// Tables is set if some aggregation of the job has a lookup.
+	Tables lookup.Share `json:",omitzero"`
 
 	plan   *engine.Plan
 	way    way
@@ -52,8 +57,11 @@ func newConfig(plan *engine.Plan, env Environment, input inputKind) config {
 type configs []config
 
 func newConfigs(compiled []*engine.Plan, env Environment, input inputKind) (all configs) {
+	tables := lookup.NewShare(compiled, env.Stream)
 	for _, plan := range compiled {
-		all = append(all, newConfig(plan, env, input))
+		c := newConfig(plan, env, input)
+		c.Tables = tables
+		all = append(all, c)
 	}
 	return all
 }
@@ -94,9 +102,18 @@ func (all configs) plans() (compiled []*engine.Plan) {
 	return compiled
 }
 
+// tables returns those of the job's lookups, which a worker keeps for as long as some DoFn does.
+func (all configs) tables(ctx context.Context) (*lookup.Tables, error) {
+	if tables, isLocal := local.Find[*lookup.Tables](all[0].Env.Tables); isLocal {
+		return tables, nil
+	}
+	return all[0].Tables.Open(ctx, all.plans())
+}
+
 // newScanner returns one whose folders divide their results as the ways of gathering need.
-func (all configs) newScanner(ctx context.Context) *fold.Scanner {
+func (all configs) newScanner(ctx context.Context, tables *lookup.Tables) *fold.Scanner {
 	scanner := fold.NewScanner(all.plans())
+	scanner.Tables = tables
 	scanner.Decoders.Fetch = registry.Fetcher(ctx)
 	for i, folder := range scanner.Folders {
 		folder.Routing = all[i].Gathering.Routing

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/localio/files"
+	"github.com/mullion/mullion/internal/lookup"
 	"github.com/mullion/mullion/internal/parallel"
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/transforms/record"
@@ -32,9 +33,19 @@ func listFiles(ctx context.Context, patterns []string, emit func([]string)) erro
 }
 
 // readFn folds files on all cores. Reading and folding are one step so that no event becomes an element.
-type readFn struct{ Configs configs }
+type readFn struct {
+	Configs configs
 
-func (fn *readFn) Setup() error { return fn.Configs.setup() }
+	tables *lookup.Tables
+}
+
+func (fn *readFn) Setup() (err error) {
+	if err := fn.Configs.setup(); err != nil {
+		return err
+	}
+	fn.tables, err = fn.Configs.tables(context.Background())
+	return err
+}
 
 func (fn *readFn) ProcessElement(
 	ctx context.Context, names []string, block emitBlock, part emitPart, single emitSingle, batch emitBatch,
@@ -44,6 +55,7 @@ func (fn *readFn) ProcessElement(
 	query := first.plan.FileQuery()
 	r := fileRun{
 		configs:   all,
+		tables:    fn.tables,
 		shared:    cmp.Or(first.shared, &SharedMemory{}),
 		lookahead: files.Lookahead(ctx, query),
 		repeats:   make([]fold.Repeats, len(all)),
@@ -69,6 +81,7 @@ func (fn *readFn) ProcessElement(
 // fileRun is what the cores share. Its slices have an item for each aggregation.
 type fileRun struct {
 	configs   configs
+	tables    *lookup.Tables
 	shared    *SharedMemory
 	lookahead *read.Lookahead
 	// Each of repeats is used by one chunk at a time, in the order of turns.
@@ -112,7 +125,7 @@ func (r *fileRun) foldAll(ctx context.Context, reader *files.Reader) (err error)
 }
 
 func (r *fileRun) newScanner(ctx context.Context) *fold.Scanner {
-	scanner := r.configs.newScanner(ctx)
+	scanner := r.configs.newScanner(ctx, r.tables)
 	scanner.LookAhead(r.lookahead)
 	for i, folder := range scanner.Folders {
 		folder.Repeats = r.repeats[i]

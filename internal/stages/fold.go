@@ -35,7 +35,11 @@ func (fn *foldFn) Setup() error {
 	if err := fn.Configs.setup(); err != nil {
 		return err
 	}
-	fn.scanner = fn.Configs.newScanner(context.Background())
+	tables, err := fn.Configs.tables(context.Background())
+	if err != nil {
+		return err
+	}
+	fn.scanner = fn.Configs.newScanner(context.Background(), tables)
 	fn.emitters = fn.Configs.emitters(&fn.out)
 	for i, folder := range fn.scanner.Folders {
 		folder.Divert = func(event fold.Single, stamp int64) { fn.emitters[i].divert(event, beam.EventTime(stamp)) }

@@ -37,6 +37,7 @@ type Folder struct {
 	plan *engine.Plan
 	// fill makes the column of one of the plan's sources.
 	fill  func(source engine.Source, events []int32) (*column.Column, []read.Fault)
+	joins []*join
 	batch batch
 	table *table
 	// ledger accounts for the events since Flush.
@@ -47,6 +48,7 @@ type Folder struct {
 	attributeClocks [2]read.Clock
 	items           read.Items
 	alone           alone
+	isUnmatched     []bool
 	idBytes         []byte
 	sightings       []Sighting
 	sightingPlaces  []int32
@@ -72,7 +74,9 @@ func newFolder(scanner *Scanner, plan *engine.Plan) *Folder {
 		ledger:          record.Batch{Aggregation: plan.Name()},
 	}
 	f.batch.reader = f.reader
-	f.fill = newSources(f.reader).forPlan(plan)
+	sources := newSources(f.reader, plan)
+	f.fill = sources.forPlan(plan)
+	f.joins = sources.joins
 	return f
 }
 
@@ -81,6 +85,7 @@ func (f *Folder) foldScanned(in input, malformed []read.Fault, turn *parallel.Tu
 	b := &f.batch
 	f.reader.ForgetItems()
 	b.begin(in, len(f.plan.Fields))
+	f.dropRejectsOfOthers()
 	f.rejectMalformed(malformed)
 	b.compact()
 	if f.Repeats == nil {
@@ -97,6 +102,7 @@ func (f *Folder) foldScanned(in input, malformed []read.Fault, turn *parallel.Tu
 // They keep their places until compact, which must come before anything works on the events that are left.
 func (f *Folder) foldEvents(turn *parallel.Turn) {
 	b := &f.batch
+	f.beginJoins()
 	f.unnest()
 	f.readTimes()
 	f.filter()
@@ -106,6 +112,7 @@ func (f *Folder) foldEvents(turn *parallel.Turn) {
 	f.dropOutsideWindows()
 	f.dropRepeats(turn)
 	b.noteAllSeen()
+	f.countUnmatched()
 	f.judgeLateness()
 	f.observe()
 	f.ledger.Tally.Counted += int64(len(b.events))
@@ -146,6 +153,7 @@ func (f *Folder) filter() {
 	f.readFields(f.plan.AfterWhere)
 	b.env.Begin(len(b.events))
 	f.ledger.Tally.Filtered += b.dropUnless(b.env.Holds(f.plan.Where))
+	f.countFilteredUnmatched()
 	b.compact()
 }
 

@@ -5,7 +5,6 @@ import (
 
 	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/internal/engine"
-	"github.com/mullion/mullion/internal/engine/expr"
 	"github.com/mullion/mullion/internal/read"
 )
 
@@ -15,10 +14,16 @@ type sources struct {
 	// searches holds the memory of each search, and shared that of those which several unnested items share.
 	searches map[*engine.Search]*search
 	shared   map[*engine.Search]*sharedSearch
+	// joins has one for each of the plan's lookups.
+	joins []*join
 }
 
-func newSources(reader *read.Reader) *sources {
-	return &sources{reader, map[*engine.Search]*search{}, map[*engine.Search]*sharedSearch{}}
+func newSources(reader *read.Reader, plan *engine.Plan) *sources {
+	s := &sources{reader: reader, searches: map[*engine.Search]*search{}, shared: map[*engine.Search]*sharedSearch{}}
+	for _, lookup := range plan.Lookups {
+		s.joins = append(s.joins, &join{Lookup: lookup, sources: s})
+	}
+	return s
 }
 
 // forPlan returns the function that fills the columns of a plan's own Sources.
@@ -37,14 +42,11 @@ func (s *sources) column(source engine.Source, events []int32) (*column.Column, 
 			s.searches[source.Search] = &search{Search: source.Search, sources: s}
 		}
 		return s.searches[source.Search].run(events)
-	case source.Use == expr.AsTextOrList:
-		return s.reader.TextsOrLists(source.Field, events)
-	case source.Use == expr.AsList:
-		return s.reader.Lists(source.Field, events)
-	case source.Use == expr.AsNumber:
-		return s.reader.NumbersOrFlags(source.Field, events)
+	case source.Lookup != nil:
+		isFor := func(j *join) bool { return j.Lookup == source.Lookup }
+		return s.joins[slices.IndexFunc(s.joins, isFor)].column(source.Field, events)
 	}
-	return s.reader.Column(source.Field, events)
+	return source.Read(s.reader, events)
 }
 
 // sharedSearch is the memory for giving unnested items the answers of their owners.

@@ -1,0 +1,132 @@
+package fold
+
+import (
+	"slices"
+
+	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/engine/expr"
+	"github.com/mullion/mullion/internal/lookup"
+	"github.com/mullion/mullion/internal/read"
+)
+
+// join finds each event's row in a lookup's table, once for all the columns that are read of it.
+type join struct {
+	*engine.Lookup
+	sources *sources
+	table   *lookup.Table
+
+	// rows has one for each of events, and faults holds theirs.
+	events, rows []int32
+	faults       []read.Fault
+	// values has one for each of the lookup's columns.
+	values []column.Column
+
+	// The rest is memory for one probe.
+	env   expr.Env
+	keys  []*column.Column
+	probe lookup.Probe
+}
+
+func (f *Folder) beginJoins() {
+	for _, j := range f.joins {
+		j.table = f.snapshot.For(j.Lookup)
+		j.events = j.events[:0]
+		j.values = column.Resize(j.values, len(j.Columns))
+	}
+}
+
+// column returns one of the lookup's columns. The faults are those of the match.
+func (j *join) column(number int, events []int32) (*column.Column, []read.Fault) {
+	values := &j.values[number]
+	rows := j.rowsOf(events)
+	values.Take(j.table.Column(j.Columns[number]), rows)
+	return values, j.faults
+}
+
+func (j *join) rowsOf(events []int32) []int32 {
+	isKnown := j.narrowTo(events)
+	if !isKnown {
+		j.match(events)
+	}
+	return j.rows
+}
+
+// narrowTo keeps the rows of some events, if they are among the last ones. Otherwise it leaves them to be found anew.
+func (j *join) narrowTo(events []int32) (isKnown bool) {
+	if len(events) > 0 && slices.Equal(events, j.events) {
+		return true
+	}
+	kept := 0
+	for place := 0; place < len(j.events) && kept < len(events); place++ { // With no branch on a random filter.
+		event := j.events[place]
+		j.events[kept] = event
+		j.rows[kept] = j.rows[place]
+		kept += int(column.Bit(event == events[kept]))
+	}
+	j.events = j.events[:kept]
+	j.rows = j.rows[:kept]
+	j.faults = slices.DeleteFunc(j.faults, func(fault read.Fault) bool {
+		_, isKept := slices.BinarySearch(j.events, fault.Event)
+		return !isKept
+	})
+	return kept == len(events)
+}
+
+func (j *join) match(events []int32) {
+	j.faults = j.faults[:0]
+	j.env.Columns = j.env.Columns[:0]
+	for _, source := range j.Sources {
+		values, faults := j.sources.column(source, events)
+		j.env.Columns = append(j.env.Columns, values)
+		j.faults = append(j.faults, faults...)
+	}
+	j.env.Begin(len(events))
+	j.keys = evalAll(j.keys, j.Match, &j.env)
+	j.events = append(j.events[:0], events...)
+	j.rows = column.Resize(j.rows, len(events))
+	j.probe.Find(j.table, j.keys, j.rows)
+}
+
+// countUnmatched counts the events that will count although some lookup has no row for them.
+func (f *Folder) countUnmatched() {
+	if len(f.joins) == 0 {
+		return
+	}
+	isUnmatched := f.noneUnmatched()
+	for _, j := range f.joins {
+		for place, row := range j.rowsOf(f.batch.events) {
+			isUnmatched[place] = isUnmatched[place] || row < lookup.FirstRow
+		}
+	}
+	noneIsLate := f.noneIsLate()
+	for place, lacksRow := range isUnmatched {
+		f.ledger.Tally.Unmatched += column.Bit(lacksRow && (noneIsLate || f.admit(place).missed == 0))
+	}
+}
+
+// countFilteredUnmatched counts the events that where has just dropped, perhaps because a table lacks their key.
+// Those that have no key are of some other kind, and tell nothing about the table.
+func (f *Folder) countFilteredUnmatched() {
+	if len(f.joins) == 0 || !f.joins[0].InWhere { // Where is compiled first.
+		return
+	}
+	isUnmatched := f.noneUnmatched()
+	for _, j := range f.joins {
+		if !j.InWhere {
+			break
+		}
+		for place, row := range j.rowsOf(f.batch.events) {
+			isUnmatched[place] = isUnmatched[place] || row == lookup.NoRow
+		}
+	}
+	for place, lacksRow := range isUnmatched {
+		f.ledger.Tally.Unmatched += column.Bit(lacksRow && f.batch.dropped[place])
+	}
+}
+
+func (f *Folder) noneUnmatched() []bool {
+	f.isUnmatched = column.Resize(f.isUnmatched, len(f.batch.events))
+	clear(f.isUnmatched)
+	return f.isUnmatched
+}
