@@ -50,3 +50,18 @@ func TestOrderOfWritingAndVersionsAgree(t *testing.T) {
 		}
 	}
 }
+
+func TestOfOneVersionTheLastFormStands(t *testing.T) {
+	ranked := record.Schema{Keys: schema.Keys, Measures: []record.Column{{Name: "rank", Kind: record.Int}}}
+	write := func(r record.Row, rank int64) record.Batch {
+		r.Values = append(r.Values, record.IntValue(rank))
+		return record.Batch{Rows: ranked.AppendRow(nil, &r)}
+	}
+	rows := revisions.Unordered(ranked, []record.Batch{
+		write(row("a", 1), 2), write(row("a", 1), 1),
+		write(row("b", 1), 1), write(row("b", 1), 2), write(tombstone("b", 1), 2),
+	})
+	if describe(rows) != "a1 " || rows[0].Values[1] != record.IntValue(1) {
+		t.Errorf("%v stand, want only a with rank 1", rows)
+	}
+}

@@ -2,7 +2,6 @@ package revisions
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/mullion/mullion/transforms/record"
@@ -10,27 +9,27 @@ import (
 
 // Unordered returns the rows that stand, sorted by window and key, when the order of writing is lost, as it is in
 // a PCollection. A row's version then says which is later, and a tombstone cancels one write of the row it repeats.
+// Only if rows of one version differ, as when a rank has moved, does the last among the batches decide.
 func Unordered(schema record.Schema, batches []record.Batch) []record.Row {
-	newest := map[string]int64{}
-	writes := map[string]int{}
+	histories := map[string]*history{}
 	for _, batch := range batches {
 		for row := range schema.Rows(batch.Rows) {
 			id := idOf(schema, row)
-			newest[id] = max(newest[id], version(row))
-			change := 1
-			if row.Deleted {
-				change = -1
+			h := histories[id]
+			if h == nil || version(row) > version(&h.last) {
+				h = &history{last: row.Clone()}
+				histories[id] = h
 			}
-			row.Deleted = false
-			writes[string(schema.AppendRow(nil, row))] += change
+			if version(row) == version(&h.last) {
+				h.add(row)
+			}
 		}
 	}
 	var rows []record.Row
-	for _, encoded := range slices.Sorted(maps.Keys(writes)) {
-		for row := range schema.Rows([]byte(encoded)) {
-			if writes[encoded] > 0 && version(row) == newest[idOf(schema, row)] {
-				rows = append(rows, *row)
-			}
+	for _, h := range histories {
+		if h.stands() {
+			h.last.Deleted = false
+			rows = append(rows, h.last)
 		}
 	}
 	if schema.Sessions {
@@ -40,6 +39,31 @@ func Unordered(schema record.Schema, batches []record.Batch) []record.Row {
 		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End), compareKeys(schema, a, b))
 	})
 	return rows
+}
+
+// history is what was written of the newest version of a window and key.
+type history struct {
+	last record.Row
+	// writes counts the rows, less the tombstones.
+	writes int
+	differ bool
+}
+
+func (h *history) add(row *record.Row) {
+	h.differ = h.differ || !slices.Equal(row.Values, h.last.Values)
+	h.last = row.Clone()
+	if row.Deleted {
+		h.writes--
+	} else {
+		h.writes++
+	}
+}
+
+func (h *history) stands() bool {
+	if h.differ {
+		return !h.last.Deleted
+	}
+	return h.writes > 0
 }
 
 // version puts a final row after the partial one with as many events.

@@ -39,12 +39,13 @@ type changes struct {
 
 type emitChanges = func(string, changes)
 
-// sendToRank keys rows so that those of one window meet.
+// sendToRank keys rows so that those of one window and value of top.per meet.
 func sendToRank(plan *engine.Plan, batches []record.Batch, revision int64, emit emitChanges) {
 	byRanker := map[string][]byte{}
+	var contest []byte
 	for row := range finish.RowsOf(plan.Schema, batches) {
-		hash := xxh3.HashString(strconv.FormatInt(row.End, 10))
-		ranker := strconv.FormatUint(hash%streamShards, 10)
+		contest = plan.AppendPer(strconv.AppendInt(contest[:0], row.End, 10), row)
+		ranker := strconv.FormatUint(xxh3.Hash(contest)%streamShards, 10)
 		byRanker[ranker] = plan.Schema.AppendRow(byRanker[ranker], row)
 	}
 	for _, ranker := range slices.Sorted(maps.Keys(byRanker)) {
@@ -87,13 +88,17 @@ func (fn *rankBoundedFn) ProcessElement(
 }
 
 func rankStream(s beam.Scope, c config, shardTops beam.PCollection) beam.PCollection {
+	return beam.ParDo(s, newRankStreamFn(c), shardTops)
+}
+
+func newRankStreamFn(c config) *rankStreamFn {
 	fn := &rankStreamFn{
 		Config:   c,
 		Schedule: beamstate.MakeValueState[schedule]("schedule"),
 		Wake:     timers.InEventTime("wake"),
 	}
 	fn.bags = pageBags(reflect.ValueOf(fn))
-	return beam.ParDo(s, fn, shardTops)
+	return fn
 }
 
 // rankStreamFn ranks when the watermark has passed a shard's rows, by when every other shard has given its own.
@@ -151,6 +156,9 @@ func (fn *rankStreamFn) wakeBy(tp timers.Provider, sched *schedule, due int64) {
 
 // unrankable is for a row from a shard that had been idle, and so did not know that the window had long expired.
 func unrankable(plan *engine.Plan, row *record.Row) record.Batch {
+	if plan.HasRank() {
+		row.Values[plan.TopRank] = record.Value{} // It was only the rank within a shard.
+	}
 	reject := record.Reject{
 		Cause:   record.Refused,
 		Origin:  "top",

@@ -84,8 +84,8 @@ func Describe(row record.Row) string {
 
 // Final returns the rows that stand once every revision is applied, sorted by window and key.
 //
-// The batches may be in any order, since a row's Events is its version. For that
-// reason a filled row that was revised, whose Events stays zero, comes back in each of its forms.
+// The batches may be in any order, since a row's Events is its version. Where a revision leaves that as it was,
+// as in a filled row or one whose rank has moved, the last among the batches stands.
 func Final(schema record.Schema, batches []record.Batch) []record.Row {
 	return revisions.Unordered(schema, batches)
 }

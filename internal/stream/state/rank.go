@@ -52,11 +52,25 @@ func (r *Ranker) latestRevisions(kept, records []pages.Record) []pages.Record {
 	return kept
 }
 
+// With top.per, the high bits of a row's hash are those of its values of top.per. So rows that compete lie together,
+// in one bucket, and a change to one need not read the others. This is part of the stored form.
+const withinBucket = 1<<20 - 1
+
+func (r *Ranker) position(row *record.Row) pages.Position {
+	position := rowPosition(r.plan, row)
+	if len(r.plan.TopPer) > 0 {
+		var buffer [64]byte
+		bucket := pages.Hash(r.plan.AppendPer(buffer[:0], row)) &^ withinBucket
+		position.Hash = bucket | position.Hash&withinBucket
+	}
+	return position
+}
+
 // Add takes changes. Those to one key may come in any order, as long as a later one has a later revision.
 func (r *Ranker) Add(changes []record.Batch, revision int64) {
 	var data []byte
 	for row := range finish.RowsOf(r.plan.Schema, changes) {
-		position := rowPosition(r.plan, row)
+		position := r.position(row)
 		data = binary.AppendUvarint(data[:0], uint64(revision))
 		data = r.plan.Schema.AppendRow(data, row)
 		r.rows.Add(pages.Record{Position: position, Data: data})
@@ -79,11 +93,13 @@ func (r *Ranker) RankNext(until int64) []record.Batch {
 	ends := pages.Span{First: first, Last: min(until, r.changed.Reach(first, r.limits.PageBytes))}
 	var changes []record.Batch
 	for _, end := range r.changedEnds(ends) {
-		changes = append(changes, r.rank(pages.At(end))...)
+		for _, keys := range r.changedBuckets(pages.At(end)) {
+			changes = append(changes, r.rank(pages.At(end), keys)...)
+		}
 	}
 	r.changed.DropBefore(ends.Last + 1)
 	for row := range finish.RowsOf(r.plan.Schema, changes) {
-		logRow(r.plan, r.best, row)
+		r.best.Add(pages.Record{Position: r.position(row), Data: r.plan.Schema.AppendRow(nil, row)})
 	}
 	return changes
 }
@@ -97,32 +113,50 @@ func (r *Ranker) changedEnds(within pages.Span) (ends []int64) {
 	return ends
 }
 
+// changedBuckets returns the ranges of keys to rank anew. If they outnumber the pages, one pass over all is cheaper.
+func (r *Ranker) changedBuckets(end pages.Span) (buckets []pages.Keys) {
+	all := []pages.Keys{pages.AllKeys}
+	if len(r.plan.TopPer) == 0 {
+		return all
+	}
+	most := r.rows.Size(end) / r.limits.PageBytes
+	for mark := range r.changed.Merged(end, pages.AllKeys) {
+		if len(buckets) == 0 || mark.Hash > buckets[len(buckets)-1].High {
+			buckets = append(buckets, pages.Keys{Low: mark.Hash &^ withinBucket, High: mark.Hash | withinBucket})
+		}
+		if len(buckets) > most {
+			return all
+		}
+	}
+	return buckets
+}
+
 // rank looks first at the top rows and those that changed. No other can matter, unless a top row has fallen.
-func (r *Ranker) rank(end pages.Span) []record.Batch {
+func (r *Ranker) rank(end pages.Span, within pages.Keys) []record.Batch {
 	var written record.Batch
 	ranks := map[string]record.Value{}
-	keys := pages.AllKeys
-	for best := range r.best.Merged(end, pages.AllKeys) {
+	keys := within
+	for best := range r.best.Merged(end, within) {
 		row := rowIn(r.plan, best.Data)
 		ranks[string(r.plan.Schema.AppendID(nil, row))] = row.Values[r.plan.TopBy]
 		written.Rows = append(written.Rows, best.Data...)
 		keys.Only = append(keys.Only, best.Hash)
 	}
 	if len(ranks) == 0 {
-		top, _ := r.topOf(end, pages.AllKeys, nil)
+		top, _ := r.topOf(end, within, nil)
 		return top
 	}
-	keys.Only = r.withChanged(end, keys.Only)
+	keys.Only = r.withChanged(end, within, keys.Only)
 	top, fell := r.topOf(end, keys, ranks)
 	if fell && keys.Only != nil {
-		top, _ = r.topOf(end, pages.AllKeys, nil)
+		top, _ = r.topOf(end, within, nil)
 	}
 	return finish.Changes(r.plan, []record.Batch{written}, top)
 }
 
 // withChanged adds the hashes of a window's changed rows to some others. If they are very many it returns nil, for all.
-func (r *Ranker) withChanged(end pages.Span, hashes []uint32) []uint32 {
-	for mark := range r.changed.Scan(end, pages.AllKeys) {
+func (r *Ranker) withChanged(end pages.Span, within pages.Keys, hashes []uint32) []uint32 {
+	for mark := range r.changed.Scan(end, within) {
 		if len(hashes) > r.limits.ChunkRows {
 			return nil
 		}
