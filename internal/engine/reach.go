@@ -6,7 +6,10 @@ import "github.com/mullion/mullion/transforms/record"
 // but the entries themselves: the windows that previous looks at are worked out again.
 
 // LooksBack reports whether a row can depend on events that are before its window.
-func (p *Plan) LooksBack() bool { return p.NeedsPrior || p.depth > 0 }
+func (p *Plan) LooksBack() bool { return p.NeedsPrior || p.UsesPrevious() }
+
+// UsesPrevious reports whether the job needs windows that follow each other in steps.
+func (p *Plan) UsesPrevious() bool { return p.depth > 0 }
 
 // IsWindow tells a window's number from what WindowAfter gives for a time that no event can have.
 func IsWindow(number int64) bool { return number > -record.Forever && number < record.Forever }
@@ -63,12 +66,13 @@ func (p *Plan) LastDependent(slice int64) int64 {
 	return window
 }
 
-// Reach returns how many milliseconds before its start a row can depend on an event. It is for a regular grid.
+// Reach returns how long before its start a row can depend on an event, in milliseconds
+// and rounded up to whole steps. It is for a regular grid.
 func (p *Plan) Reach() int64 {
 	size, every, _ := p.Layout.Grid.Regular()
 	reach := int64(p.depth) * every
 	if p.NeedsPrior {
-		reach += size
+		reach += FloorTo(size+every-1, every)
 	}
 	return reach
 }

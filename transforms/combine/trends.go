@@ -13,7 +13,7 @@ func init() {
 	builtinTrend[area]("time_weighted_mean", record.Float, record.Float)
 }
 
-// TrendVector is the Vector of a combiner that follows a number through time, and starts from its value before the window.
+// TrendVector is the Vector of a combiner that follows a number through time, from its value before the window.
 type TrendVector interface {
 	Vector
 	// Last returns an accumulator's latest reading.

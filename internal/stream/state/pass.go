@@ -62,7 +62,7 @@ func (s *Shard) beginCorrecting() {
 	s.beginPass(correcting, max(firstEnd-1, p.Forgotten), until).visitOnly(marks)
 }
 
-// lastLinkedStraggler follows the stragglers from a slice on, for as long as the next can change a row that the last can.
+// lastLinkedStraggler follows the stragglers from a slice on, for as long as each shares a row with the one before.
 // So a move revises a row once. Two revisions with as many events would be told apart only by their order.
 func (s *Shard) lastLinkedStraggler(slice int64) int64 {
 	for {
