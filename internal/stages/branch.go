@@ -12,7 +12,7 @@ import (
 func init() {
 	register.DoFn3x0[string, beam.T, func(string, beam.T)](&pickFn{})
 	register.Emitter2[string, beam.T]()
-	register.DoFn2x0[record.Batch, func(record.Batch)](&pickBatchesFn{})
+	beam.RegisterDoFn(&pickBatchesFn{})
 }
 
 // Branch is the part of a graph that belongs to one aggregation.

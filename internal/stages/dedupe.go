@@ -17,11 +17,8 @@ import (
 )
 
 func init() {
-	register.DoFn5x0[context.Context, string, func(*fold.Single) bool, emitBlock, emitPart](&dedupeGroupFn{})
-	register.DoFn8x1[
-		context.Context, beam.EventTime, state.Provider, timers.Provider,
-		string, fold.Single, emitBlock, emitPart, error,
-	](&dedupeStreamFn{})
+	beam.RegisterDoFn(&dedupeGroupFn{})
+	beam.RegisterDoFn(&dedupeStreamFn{})
 	register.Iter1[fold.Single]()
 }
 

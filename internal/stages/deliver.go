@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	register.DoFn3x1[context.Context, record.Batch, func(int), error](&deliverFn{})
+	beam.RegisterDoFn(&deliverFn{})
 	register.Function1x0(discard)
 	register.Emitter1[int]()
 }

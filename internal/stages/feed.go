@@ -6,7 +6,6 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/local"
@@ -14,8 +13,8 @@ import (
 )
 
 func init() {
-	register.DoFn4x2[context.Context, *sdf.LockRTracker, []byte, emitBatch, sdf.ProcessContinuation, error](&feedFn{})
-	register.DoFn3x1[context.Context, []byte, emitBatch, error](&feedAllFn{})
+	beam.RegisterDoFn(&feedFn{})
+	beam.RegisterDoFn(&feedAllFn{})
 }
 
 // Feed is a local stream's source of rows. It waits until it has some batches; more is false at the end.

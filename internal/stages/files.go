@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/mullion/mullion/internal/engine/fold"
@@ -19,7 +20,7 @@ import (
 )
 
 func init() {
-	register.DoFn6x1[context.Context, []string, emitBlock, emitPart, emitSingle, emitBatch, error](&readFn{})
+	beam.RegisterDoFn(&readFn{})
 	register.Function3x1(listFiles)
 	register.Emitter1[[]string]()
 }

@@ -4,14 +4,13 @@ import (
 	"context"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/mullion/mullion/internal/engine/finish"
 	"github.com/mullion/mullion/transforms/record"
 )
 
 func init() {
-	register.DoFn5x1[context.Context, beam.Window, string, blockList, func(record.Batch), error](&finishFn{})
+	beam.RegisterDoFn(&finishFn{})
 }
 
 // finishRows makes the rows of merged blocks, and returns them in the global window.

@@ -12,6 +12,7 @@ import (
 	"github.com/mullion/mullion/transforms/record"
 )
 
+// Only the steps that take each event are registered with their types, since each such takes seconds to compile.
 func init() {
 	register.DoFn7x1[
 		context.Context, beam.EventTime, beam.T, emitBlock, emitPart, emitSingle, emitBatch, error,

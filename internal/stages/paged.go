@@ -8,7 +8,6 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	beamstate "github.com/apache/beam/sdks/v2/go/pkg/beam/core/state"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/timers"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/engine/fold"
@@ -17,10 +16,7 @@ import (
 )
 
 func init() {
-	register.DoFn8x1[
-		context.Context, beam.EventTime, beamstate.Provider, timers.Provider,
-		string, fold.Part, func(record.Batch), emitChanges, error,
-	](&holdFn{})
+	beam.RegisterDoFn(&holdFn{})
 	beam.RegisterType(reflect.TypeFor[schedule]())
 }
 

@@ -5,13 +5,12 @@ import (
 	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/mullion/mullion/internal/read/bigquery"
 )
 
 func init() {
-	register.DoFn3x1[context.Context, []string, func([]string), error](&splitTablesFn{})
+	beam.RegisterDoFn(&splitTablesFn{})
 }
 
 // splitTables gives each stream of a BigQuery table a list of its own, so that workers can share the table.

@@ -17,8 +17,8 @@ import (
 
 func init() {
 	register.Emitter2[string, record.Batch]()
-	register.DoFn4x1[beam.Window, string, blockList, func(string, record.Batch), error](&paneFn{})
-	register.DoFn5x1[state.Provider, timers.Provider, string, record.Batch, func(record.Batch), error](&waitFn{})
+	beam.RegisterDoFn(&paneFn{})
+	beam.RegisterDoFn(&waitFn{})
 }
 
 // beamWindows gathers a stream's blocks in Beam's own fixed or sliding windows, for each key.

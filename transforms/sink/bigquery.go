@@ -7,13 +7,12 @@ import (
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/mullion/mullion/transforms/record"
 )
 
 func init() {
-	register.DoFn4x1[context.Context, beam.EventTime, record.Batch, func(beam.EventTime, record.Batch), error](&bigQueryFn{})
+	beam.RegisterDoFn(&bigQueryFn{})
 }
 
 // Table is a place in BigQuery. Rows are appended to the table Name_log, and

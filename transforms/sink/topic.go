@@ -11,14 +11,13 @@ import (
 	"strconv"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/mullion/mullion/internal/gcp"
 	"github.com/mullion/mullion/transforms/record"
 )
 
 func init() {
-	register.DoFn4x1[context.Context, beam.EventTime, record.Batch, func(beam.EventTime, record.Batch), error](&topicFn{})
+	beam.RegisterDoFn(&topicFn{})
 }
 
 // Topic publishes each row of batches, a PCollection<record.Batch> in the global window, to

@@ -20,7 +20,7 @@ import (
 )
 
 func init() {
-	register.DoFn5x2[context.Context, *sdf.ManualWatermarkEstimator, *sdf.LockRTracker, []byte, func(beam.EventTime, record.Message), sdf.ProcessContinuation, error](&pullFn{})
+	beam.RegisterDoFn(&pullFn{})
 	register.Emitter2[beam.EventTime, record.Message]()
 }
 

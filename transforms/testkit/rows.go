@@ -15,7 +15,7 @@ import (
 )
 
 func init() {
-	register.DoFn3x0[[]byte, func(*record.Batch) bool, func(string)](&describeFn{})
+	beam.RegisterDoFn(&describeFn{})
 	register.Function2x0(describeRejects)
 	register.Iter1[record.Batch]()
 	register.Emitter1[string]()
