@@ -9,6 +9,7 @@ import (
 
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/stream"
+	"github.com/mullion/mullion/internal/writing"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -66,12 +67,34 @@ func (m *Monitor) Status() Status {
 		status.Bytes = m.bytesRead.Load()
 	}
 	if m.stream != nil {
-		now := m.stream.Status()
-		status.Streaming = true
-		status.Watermark, status.Open = now.Watermark, now.Open
-		status.Stalled, status.Unfinished = time.Since(now.Healthy), now.Unfinished
+		status.addStream(m.stream.Status())
 	}
 	return status
+}
+
+func (s *Status) addStream(now stream.Status) {
+	s.Streaming = true
+	s.Stalled, s.Unfinished = time.Since(now.Healthy), now.Unfinished
+	if s.Stalled >= writing.Patience {
+		s.WaitingFor = waitingFor(now)
+	}
+	for i, one := range now.Aggregations {
+		s.Aggregations[i].Watermark, s.Aggregations[i].Open = one.Watermark, one.Open
+		s.Open += one.Open
+		if s.Watermark.IsZero() || !one.Watermark.IsZero() && one.Watermark.Before(s.Watermark) {
+			s.Watermark = one.Watermark
+		}
+	}
+}
+
+func waitingFor(now stream.Status) string {
+	if !now.Writing {
+		return "Pub/Sub"
+	}
+	if output, found := writing.Oldest(); found {
+		return output.String()
+	}
+	return "the outputs"
 }
 
 func (m *Monitor) add(batch record.Batch) {

@@ -38,7 +38,7 @@ func (r *localRun) runStream(ctx context.Context) (err error) {
 		}
 	}()
 	s, err := stream.Open(stream.Config{
-		Plan: r.plans[0], Source: client, Store: disk, Dir: dir, FetchSchema: registry.Fetcher(ctx),
+		Plans: r.plans, Source: client, Store: disk, Dir: dir, FetchSchema: registry.Fetcher(ctx),
 		Clock: stream.WallClock(), Limits: state.DefaultLimits,
 		End: stream.End{Idle: r.UntilIdle, Backlog: r.Runner == Direct && r.UntilIdle == 0}, Stop: r.Stop,
 	})
@@ -46,7 +46,7 @@ func (r *localRun) runStream(ctx context.Context) (err error) {
 		return err
 	}
 	r.announce(client, s.Resumed())
-	if err := r.sinks(s.Run()).prepare(ctx); err != nil {
+	if err := r.streamSinks(s).prepare(ctx); err != nil {
 		return err
 	}
 	owner := output.Owner{Run: s.Run(), State: dir}
@@ -62,9 +62,20 @@ func (r *localRun) runStream(ctx context.Context) (err error) {
 	return err
 }
 
+// streamSinks gives the rows of each aggregation its own run id, which changes when its definition does.
+func (r *localRun) streamSinks(s *stream.Stream) sinks {
+	all := r.sinks(s.Run())
+	for i := range all {
+		all[i].runID = s.RunOf(i)
+	}
+	return all
+}
+
 // announce says what a run will do about stragglers, and what about its subscription could harm it.
 func (r *localRun) announce(client *subscription.Client, resumed bool) {
-	slog.Info("this job corrects " + phrase.Late(r.job.Aggregation, r.plans[0].Setting))
+	for _, plan := range r.plans {
+		slog.Info(cmp.Or(plan.Name(), "this job") + " corrects " + phrase.Late(plan.Spec, plan.Setting))
+	}
 	if client.Created() && resumed {
 		slog.Warn("made the subscription " + client.Name() + " anew, since it had expired or been deleted; " +
 			"what was published while it was missing is lost, so backfill that time")
@@ -95,12 +106,12 @@ func (r *localRun) writeStream(ctx context.Context, s *stream.Stream, writer *ou
 	}))
 	deliver := func(batch record.Batch) error {
 		err := writer.Write(batch)
-		if err == nil && len(batch.Receipt) > 0 {
-			s.Confirm()
+		if err == nil {
+			s.Confirm(batch)
 		}
 		return err
 	}
-	err := r.runGraph(ctx, r.sinks(s.Run()), deliver, func(scope beam.Scope) stages.Output {
+	err := r.runGraph(ctx, r.streamSinks(s), deliver, func(scope beam.Scope) stages.Output {
 		return stages.FromFeed(scope, r.plans, feed, r.Runner == Direct)
 	})
 	cancel() // After a failure the source may still be waiting.

@@ -22,6 +22,8 @@ import (
 // Store holds all that a stream remembers. It is a *Disk, except in a simulation.
 type Store interface {
 	pages.LongStore
+	// DeletePrefix removes the pages whose names begin with a prefix.
+	DeletePrefix(prefix string)
 	// Err returns the store's failure, after which nothing that was read from it can be trusted.
 	Err() error
 	// Commit makes the changes since the last one durable, all of them or none.
@@ -250,6 +252,11 @@ func (d *Disk) Append(name string, more []byte) { d.fail(d.batch.Merge([]byte(na
 
 // Delete removes a page.
 func (d *Disk) Delete(name string) { d.fail(d.batch.Delete([]byte(name), nil)) }
+
+// DeletePrefix removes the pages whose names begin with a prefix. No name has the byte 0xff.
+func (d *Disk) DeletePrefix(prefix string) {
+	d.fail(d.batch.DeleteRange([]byte(prefix), []byte(prefix+"\xff"), nil))
+}
 
 // Commit syncs the changes.
 func (d *Disk) Commit() error {

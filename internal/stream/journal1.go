@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/engine/finish"
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/revisions"
@@ -93,10 +94,15 @@ func (j *journalV1) latest() checkpointV1 {
 // migrate puts a journal of format 1 in the store. The first commit then makes that the state, all at once.
 func (s *Stream) migrate(j *journalV1) error {
 	c := j.latest()
+	stored := &storedAggregation{
+		ID: 1, Run: c.Owner.Run, Fingerprint: c.Owner.Fingerprint, Description: c.Owner.Description,
+		Position:    position{Watermark: c.Clock.Watermark, Newest: c.Clock.Newest, Published: c.Clock.Published},
+		MissedUntil: -record.Forever,
+	}
 	s.header = header{
-		Owner:    owner(c.Owner),
-		Position: position{Watermark: c.Clock.Watermark, Newest: c.Clock.Newest, Published: c.Clock.Published},
-		Stopped:  c.Stopped, HeldUntil: c.LeasesEnd.UnixMilli(),
+		Run: c.Owner.Run, Subscription: c.Owner.Subscription,
+		Aggregations: []*storedAggregation{stored}, LastID: stored.ID,
+		Consumed: c.Clock.consumed(), Stopped: c.Stopped, HeldUntil: c.LeasesEnd.UnixMilli(),
 		Seen: seenPages{IDs: len(c.LastIDs) / idBytes, Unacked: len(c.LastIDs) / idBytes},
 	}
 	for path, mark := range c.Written.Files {
@@ -106,42 +112,78 @@ func (s *Stream) migrate(j *journalV1) error {
 	s.long(seenPage(0)).Put(c.LastIDs)
 	s.long(unackedPage).Put(encodeUnacked(c.Doubted))
 
-	lates := []int64{s.Plan.Late, 0} // In format 1, a job with no late had none.
-	at := slices.IndexFunc(lates, func(late int64) bool { return s.Plan.FingerprintWith(late) == c.Owner.Fingerprint })
-	if at < 0 || c.Owner.Subscription != s.Source.Name() {
-		if c.State.Progress.Open > 0 {
-			return s.belongsTo(s.header.Owner)
+	var heirs []*engine.Plan
+	for _, plan := range s.Plans {
+		if _, fits := c.lateOf(plan); fits && c.Owner.Subscription == s.Source.Name() {
+			heirs = append(heirs, plan)
 		}
-		return s.takeOver()
 	}
-	s.header.Owner.Fingerprint = s.Plan.Fingerprint()
-	forgotten := max(j.checkpoint.Clock.Watermark-lates[at], -record.Forever)
-	s.storeOutbox(s.replay(j, forgotten, c.Written.Number))
-	if s.Plan.Dedupes() {
-		for _, sighting := range c.Sightings {
-			s.ids.Remember(fold.Sighting{ID: sighting.ID, Time: sighting.Time})
+	switch {
+	case len(heirs) == 1:
+		return s.inherit(heirs[0], stored, j, &c)
+	case c.State.Progress.Open == 0:
+		return nil // It goes the way of any job that has changed.
+	case len(heirs) > 1:
+		return s.hasSeveralHeirs(stored, heirs[0], heirs[1])
+	}
+	return s.belongsTo(stored)
+}
+
+func (c clockV1) consumed() consumed {
+	if c.Newest == -record.Forever {
+		return nothingConsumed
+	}
+	return consumed{Published: c.Published, Time: c.Newest}
+}
+
+// lateOf returns the late with which a plan has the journal's fingerprint, if there is one.
+func (c *checkpointV1) lateOf(plan *engine.Plan) (late int64, fits bool) {
+	for _, late := range []int64{plan.Late, 0} { // In format 1, a job with no late had none.
+		if plan.FingerprintWith(late) == c.Owner.Fingerprint {
+			return late, true
 		}
-		s.ids.Flush(forgotten)
+	}
+	return 0, false
+}
+
+// inherit gives a plan the journal's windows, dedupe ids and unwritten rows. latest is the journal's.
+func (s *Stream) inherit(plan *engine.Plan, stored *storedAggregation, j *journalV1, latest *checkpointV1) error {
+	stored.define(plan)
+	a, err := s.openAggregation(plan, stored)
+	if err != nil {
+		return err
+	}
+	late, _ := latest.lateOf(plan)
+	forgotten := max(j.checkpoint.Clock.Watermark-late, -record.Forever)
+	unsent := a.replay(j, forgotten, latest.Written.Number)
+	if outbox := appendToOutbox(nil, a.ID, unsent); len(outbox) > 0 {
+		s.storeOutbox(outbox)
+	}
+	if plan.Dedupes() {
+		for _, sighting := range latest.Sightings {
+			a.ids.Remember(fold.Sighting{ID: sighting.ID, Time: sighting.Time})
+		}
+		a.ids.Flush(forgotten)
 	}
 	return nil
 }
 
 // replay rebuilds the windows, and returns the rows and rejects of the steps after the last that was written.
-func (s *Stream) replay(j *journalV1, forgotten, written int64) (unsent []record.Batch) {
+func (a *aggregation) replay(j *journalV1, forgotten, written int64) (unsent []record.Batch) {
 	advance := func(watermark int64, show bool) []record.Batch {
 		move := state.Move{Watermark: watermark, Forget: forgotten, Show: show, Now: record.Forever, Cut: record.Forever}
-		return s.shard.Advance(move)
+		return a.shard.Advance(move)
 	}
 	held := j.checkpoint.State.Held
-	s.shard.Add(held.Block)
+	a.shard.Add(held.Block)
 	advance(j.checkpoint.Clock.Watermark, false)
-	s.shard.AdoptShown(held.Shown)
+	a.shard.AdoptShown(held.Shown)
 	advance(j.checkpoint.Clock.Watermark, false)
 
 	var sent []record.Batch
 	for _, step := range j.steps {
 		drive := step.Step.Drive
-		s.shard.Add(step.Step.Part.Block)
+		a.shard.Add(step.Step.Part.Block)
 		rows := advance(drive.Watermark, drive.ShowOpen)
 		if drive.Number <= written {
 			sent = append(sent, rows...)
@@ -155,23 +197,23 @@ func (s *Stream) replay(j *journalV1, forgotten, written int64) (unsent []record
 		}
 		unsent = slices.Concat(unsent, rows, []record.Batch{rest})
 	}
-	return append(s.withdrawnSessions(sent), unsent...)
+	return append(a.withdrawnSessions(sent), unsent...)
 }
 
 // withdrawnSessions returns the tombstones that are the last word on their sessions.
 // Format 1 wrote a tombstone only when the straggler's own session was due, so the sinks may lack these.
-func (s *Stream) withdrawnSessions(sent []record.Batch) (tombstones []record.Batch) {
-	schema := s.Plan.Schema
+func (a *aggregation) withdrawnSessions(sent []record.Batch) (tombstones []record.Batch) {
+	schema := a.plan.Schema
 	if !schema.Sessions {
 		return nil
 	}
 	view := revisions.NewView(schema)
-	for row := range finish.RowsOf(s.Plan.Schema, sent) {
+	for row := range finish.RowsOf(a.plan.Schema, sent) {
 		view.Apply(row)
 	}
-	for row := range finish.RowsOf(s.Plan.Schema, sent) {
+	for row := range finish.RowsOf(a.plan.Schema, sent) {
 		if row.Deleted && !view.Has(row) {
-			tombstones = finish.AppendRow(s.Plan.Schema, tombstones, row)
+			tombstones = finish.AppendRow(a.plan.Schema, tombstones, row)
 		}
 	}
 	return tombstones

@@ -61,8 +61,8 @@ func OpenRaw(ctx context.Context, input, dir string, keep, untilIdle time.Durati
 	clock := WallClock()
 	r.reader = &reader{
 		source: client, clock: clock, end: End{Idle: untilIdle}, take: r.take,
-		seen:      newSeenIDs(client.AckDeadline(), clock.Now()),
-		watermark: newWatermark(beforeAnyEvent, staleAge, clock.Now().UnixMilli()),
+		seen:       newSeenIDs(client.AckDeadline(), clock.Now()),
+		watermarks: []*watermark{newWatermark(beforeAnyEvent, staleAge, clock.Now().UnixMilli())},
 	}
 	if err := r.restore(clock.Now()); err != nil {
 		return nil, errors.Join(err, r.Close())
@@ -94,13 +94,14 @@ func (r *Raw) restore(now time.Time) error {
 	return nil
 }
 
-func (r *Raw) take(messages []record.Message) (seen []fold.Seen) {
+func (r *Raw) take(messages []record.Message) [][]fold.Seen {
+	var seen []fold.Seen
 	for _, m := range messages {
 		m.Attributes = maps.Clone(m.Attributes) // Messages may share them, and the pipeline may change them.
 		r.fresh.Messages = append(r.fresh.Messages, rawMessage(m))
 		seen = append(seen, fold.Seen{Time: m.Published, Timed: true})
 	}
-	return seen
+	return [][]fold.Seen{seen}
 }
 
 // Next returns the messages of about one step's time, stored and acked, and a watermark of publish time.
@@ -119,7 +120,7 @@ func (r *Raw) Next(ctx context.Context) (messages []record.Message, watermark in
 	}
 	messages = r.fresh.messages()
 	err = r.store(ctx, clock.Now())
-	return messages, r.reader.watermark.Watermark, how == notEnded, err
+	return messages, r.reader.watermarks[0].Watermark, how == notEnded, err
 }
 
 // store syncs the fresh messages, acks them, and drops those that have been kept long enough.

@@ -37,16 +37,17 @@ const (
 	endedByStop
 )
 
-// reader is the pull loop. It drops redeliveries, moves the watermark, and says when the input is over.
+// reader is the pull loop. It drops redeliveries, moves the watermarks, and says when the input is over.
 type reader struct {
-	source    Source
-	clock     Clock
-	end       End
-	stop      <-chan struct{}
-	seen      *seenIDs
-	watermark *watermark
-	// take is given the new messages of each pull, and says what each tells the watermark.
-	take func([]record.Message) []fold.Seen
+	source Source
+	clock  Clock
+	end    End
+	stop   <-chan struct{}
+	seen   *seenIDs
+	// watermarks has one for each aggregation. They hear of the same pulls, so they agree on how Pub/Sub is doing.
+	watermarks []*watermark
+	// take is given the new messages of each pull, and says for each watermark what they tell it.
+	take func([]record.Message) [][]fold.Seen
 
 	pulls                   <-chan subscription.Pull
 	mostMessages, mostBytes int
@@ -68,8 +69,9 @@ type unstored struct {
 
 func (r *reader) start(ctx context.Context) {
 	// At most half of the table, so that the ids of all unstored messages are remembered; fewer where memory is short.
-	r.mostMessages = memory.Afford(len(r.seen.young) / 2)
-	r.mostBytes = memory.Afford(stepBytes)
+	// Each aggregation may make a group of every one.
+	r.mostMessages = max(share(memory.Afford(len(r.seen.young)/2), len(r.watermarks)), bulkMessages)
+	r.mostBytes = share(memory.Afford(stepBytes), len(r.watermarks))
 	r.started = r.clock.Now()
 	r.lastPoll, r.lastMessage = r.started, r.started
 	r.backlogOver = r.started.Add(firstMessageWait)
@@ -83,7 +85,7 @@ func (r *reader) full() bool {
 // isBehind reports whether messages were coming in bulk a moment ago.
 func (r *reader) isBehind() bool { return r.clock.Now().Sub(r.lastBulk) < tick }
 
-// poll waits for a pull, a tick or wake, and then moves the watermark.
+// poll waits for a pull, a tick or wake, and then moves the watermarks.
 func (r *reader) poll(ctx context.Context, wake <-chan struct{}) (ending, error) {
 	pulls := r.pulls
 	if r.full() {
@@ -109,7 +111,9 @@ func (r *reader) poll(ctx context.Context, wake <-chan struct{}) (ending, error)
 	now := r.clock.Now()
 	busy := len(r.pulls) > 0 || r.full()
 	if busy {
-		r.watermark.noteBusy(now.UnixMilli())
+		for _, w := range r.watermarks {
+			w.noteBusy(now.UnixMilli())
+		}
 	}
 	if r.full() || now.Sub(r.lastPoll) > time.Second { // The job was not listening.
 		r.backlogOver = now.Add(max(backlogIdle, r.backlogOver.Sub(now)))
@@ -117,12 +121,29 @@ func (r *reader) poll(ctx context.Context, wake <-chan struct{}) (ending, error)
 	r.lastPoll = now
 	idle := r.end.Idle > 0 && !busy && now.Sub(r.lastMessage) >= r.end.Idle
 	backlogRead := r.end.Backlog && !now.Before(r.backlogOver)
-	if (idle || backlogRead) && r.watermark.sure(now.UnixMilli()) {
+	if (idle || backlogRead) && r.sure(now) {
 		return r.finish(endedIdle), nil
 	}
-	r.watermark.advance(now.UnixMilli(), false)
+	r.advance(now, false)
 	return notEnded, nil
 }
+
+func (r *reader) advance(now time.Time, ended bool) {
+	for _, w := range r.watermarks {
+		w.advance(now.UnixMilli(), ended)
+	}
+}
+
+// sure reports whether silence means that there is nothing to read.
+func (r *reader) sure(now time.Time) bool { return r.watermarks[0].sure(now.UnixMilli()) }
+
+// lastHeard returns when Pub/Sub last answered, or else when the run began.
+func (r *reader) lastHeard() time.Time {
+	w := r.watermarks[0]
+	return time.UnixMilli(max(w.heard, w.started))
+}
+
+func (r *reader) heldUntil() int64 { return r.watermarks[0].heldUntil }
 
 // finish stops the pulling, and takes what has come already.
 func (r *reader) finish(how ending) ending {
@@ -135,16 +156,19 @@ func (r *reader) finish(how ending) ending {
 	}
 	now := r.clock.Now()
 	stillOver := r.end.Backlog || r.unstored.messages == before
-	r.watermark.advance(now.UnixMilli(), how == endedIdle && stillOver)
+	r.advance(now, how == endedIdle && stillOver)
 	if now.Sub(r.lastMessage) < time.Second { // Pulls that were cut off may have had messages.
 		r.holdForLeases()
 	}
 	return how
 }
 
-// holdForLeases holds the watermark until any message that is now in transit has been offered again.
+// holdForLeases holds the watermarks until any message that is now in transit has been offered again.
 func (r *reader) holdForLeases() {
-	r.watermark.heldUntil = r.clock.Now().Add(r.source.AckDeadline() + time.Second).UnixMilli()
+	until := r.clock.Now().Add(r.source.AckDeadline() + time.Second)
+	for _, w := range r.watermarks {
+		w.heldUntil = until.UnixMilli()
+	}
 }
 
 func (r *reader) receive(pull subscription.Pull) {
@@ -163,14 +187,17 @@ func (r *reader) receive(pull subscription.Pull) {
 		r.lastBulk = now
 	}
 	fresh := r.dropRedeliveries(pull.Messages, now)
-	a := newArrival()
-	for i, seen := range r.take(fresh) {
-		r.watermark.noteEvent(&a, seen, fresh[i].Published, now.UnixMilli())
+	for i, told := range r.take(fresh) {
+		w := r.watermarks[i]
+		a := newArrival()
+		for j, seen := range told {
+			w.noteEvent(&a, seen, fresh[j].Published, now.UnixMilli())
+		}
+		if a.firstPublished <= r.started.UnixMilli() {
+			r.backlogOver = now.Add(backlogIdle)
+		}
+		w.noteArrival(a, now.UnixMilli())
 	}
-	if a.firstPublished <= r.started.UnixMilli() {
-		r.backlogOver = now.Add(backlogIdle)
-	}
-	r.watermark.noteArrival(a, now.UnixMilli())
 }
 
 // dropRedeliveries notes the messages as unstored, and returns those that are new, in the same memory.

@@ -10,15 +10,28 @@ import (
 // longestBacklog is how long Pub/Sub can keep a message.
 const longestBacklog = 31 * 24 * time.Hour
 
-// retention remembers where the watermark stood over the last hour of running time. A window that expired
+// runningTime is how long a job has been reading with Pub/Sub answering, over all its runs. Its JSON is a stored form.
+type runningTime struct {
+	Millis int64 `json:"millis"`
+
+	lastTick int64
+}
+
+// tick counts the time since the last one, unless the job was not reading.
+func (r *runningTime) tick(now int64, reading bool) {
+	if elapsed := now - r.lastTick; reading && elapsed > 0 && elapsed <= deafAfter {
+		r.Millis += elapsed
+	}
+	r.lastTick = now
+}
+
+// retention remembers where a watermark stood over the last hour of running time. A window that expired
 // within that hour is kept, since a message that was published in time for it may still be on its way.
 // Its JSON is a stored form.
 type retention struct {
-	// Running is how long the job has been reading with Pub/Sub answering, over all its runs, in milliseconds.
-	Running int64  `json:"running"`
-	Marks   []mark `json:"marks"`
+	Marks []mark `json:"marks"`
 
-	lastTick int64
+	latest mark
 }
 
 // mark is where the watermark stood at a running time, and a time of day.
@@ -28,15 +41,11 @@ type mark struct {
 	Watermark int64 `json:"watermark"`
 }
 
-// tick counts the time since the last one, unless the job was not reading.
-func (r *retention) tick(now, watermark int64, reading bool) {
+func (r *retention) note(running, now, watermark int64) {
 	const markEvery = 60_000
-	if elapsed := now - r.lastTick; reading && elapsed > 0 && elapsed <= deafAfter {
-		r.Running += elapsed
-	}
-	r.lastTick = now
-	if len(r.Marks) == 0 || r.Running >= r.Marks[len(r.Marks)-1].Running+markEvery {
-		r.Marks = append(r.Marks, mark{r.Running, now, watermark})
+	r.latest = mark{running, now, watermark}
+	if len(r.Marks) == 0 || running >= r.Marks[len(r.Marks)-1].Running+markEvery {
+		r.Marks = append(r.Marks, r.latest)
 	}
 	for len(r.Marks) > 1 && r.isOld(r.Marks[1]) {
 		r.Marks = r.Marks[1:]
@@ -44,7 +53,7 @@ func (r *retention) tick(now, watermark int64, reading bool) {
 }
 
 func (r *retention) isOld(m mark) bool {
-	return r.Running-m.Running >= engine.Grace || r.lastTick-m.At > longestBacklog.Milliseconds()
+	return r.latest.Running-m.Running >= engine.Grace || r.latest.At-m.At > longestBacklog.Milliseconds()
 }
 
 // oldWatermark returns the latest watermark that was passed long enough ago.

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"slices"
 	"time"
 
 	"github.com/mullion/mullion/transforms/record"
@@ -8,44 +9,62 @@ import (
 
 // Status is how a stream is doing.
 type Status struct {
+	// Aggregations has an item for each plan.
+	Aggregations []AggregationStatus
+	// Healthy is when Pub/Sub and the sinks last both answered.
+	Healthy time.Time
+	// Writing says that the sinks have yet to confirm a step.
+	Writing bool
+	// Unfinished says that a stop left some rows for the next run.
+	Unfinished bool
+}
+
+// AggregationStatus is how far one aggregation has got.
+type AggregationStatus struct {
 	// Watermark is zero until it first moves.
 	Watermark time.Time
 	// Open is about how many partial results wait for their window to close.
 	Open int64
-	// Healthy is when Pub/Sub and the sinks last both answered.
-	Healthy time.Time
-	// Unfinished says that a stop left some rows for the next run.
-	Unfinished bool
 }
 
 // Status may be called from any goroutine.
 func (s *Stream) Status() Status {
 	s.statusLock.Lock()
 	defer s.statusLock.Unlock()
-	return s.status
+	status := s.status
+	status.Aggregations = slices.Clone(status.Aggregations)
+	status.Writing = s.awaitsReceipts()
+	return status
 }
 
 func (s *Stream) updateStatus() {
 	s.statusLock.Lock()
 	defer s.statusLock.Unlock()
-	w := s.reader.watermark
-	if w.Watermark != -record.Forever {
-		s.status.Watermark = time.UnixMilli(w.Watermark)
+	for i, a := range s.aggregations {
+		if reached := a.watermark.Watermark; reached != -record.Forever {
+			s.status.Aggregations[i].Watermark = time.UnixMilli(reached)
+		}
 	}
-	if !s.writing || s.confirmed.Load() {
-		s.status.Healthy = time.UnixMilli(max(w.heard, w.started))
+	if !s.awaitsReceipts() {
+		s.status.Healthy = s.reader.lastHeard()
 	}
 }
 
 // countOpenIfDue reads a sample of the pages, so it does so only now and then.
 func (s *Stream) countOpenIfDue(now time.Time) {
 	const every = 2 * time.Second
-	if s.lastCounted.After(s.lastStep) || now.Sub(s.lastCounted) < every || s.shard.Busy() {
+	if s.lastCounted.After(s.lastStep) || now.Sub(s.lastCounted) < every || s.busy() {
 		return
 	}
-	open := s.shard.CountOpen()
 	s.lastCounted = now
-	s.statusLock.Lock()
-	defer s.statusLock.Unlock()
-	s.status.Open = open
+	s.countOpen()
+}
+
+func (s *Stream) countOpen() {
+	for i, a := range s.aggregations {
+		open := a.shard.CountOpen()
+		s.statusLock.Lock()
+		s.status.Aggregations[i].Open = open
+		s.statusLock.Unlock()
+	}
 }

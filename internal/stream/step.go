@@ -2,9 +2,9 @@ package stream
 
 import (
 	"context"
+	"slices"
 	"time"
 
-	"github.com/mullion/mullion/internal/stream/state"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -14,97 +14,113 @@ const stepEvery, backlogStepEvery = 200 * time.Millisecond, time.Second
 
 // stepIsDue reports whether there are messages to store, rows to make or windows to drop.
 func (s *Stream) stepIsDue() bool {
-	waited := s.Clock.Now().Sub(s.lastStep)
-	move := s.move(false)
-	closes := s.shard.NextClose() <= move.Watermark || s.shard.NextForget() <= move.Forget
-	gathered := s.reader.unstored.messages > 0 && waited >= stepEvery
+	now := s.Clock.Now()
+	waited := now.Sub(s.lastStep)
+	hasMessages := s.reader.unstored.messages > 0
+	gathered := hasMessages && waited >= stepEvery
 	if s.reader.isBehind() {
 		gathered = gathered && waited >= backlogStepEvery
 	}
-	return s.reader.full() || gathered || closes && waited >= s.closeEvery() || s.showIsDue()
+	isDue := func(a *aggregation) bool { return a.closeIsDue(now, waited) || a.showIsDue(now, hasMessages) }
+	return s.reader.full() || gathered || slices.ContainsFunc(s.aggregations, isDue)
 }
 
-// closeEvery spaces the steps that only close windows. Sessions close all the time, and each step syncs the disk.
-func (s *Stream) closeEvery() time.Duration {
-	switch gap := time.Duration(s.Plan.Layout.Gap) * time.Millisecond; {
-	case gap >= time.Minute:
-		return 3 * tick
-	case gap > 0:
-		return 2 * tick
-	}
-	return tick
-}
-
-func (s *Stream) showIsDue() bool {
-	now := s.Clock.Now()
-	if s.Plan.Early == 0 || now.Sub(s.lastShown).Milliseconds() < s.Plan.Early {
-		return false
-	}
-	return s.reader.unstored.messages > 0 || s.shard.HasNews(now.UnixMilli())
-}
-
-func (s *Stream) move(show bool) state.Move {
-	return state.Move{
-		Watermark: s.reader.watermark.Watermark,
-		Forget:    s.header.Retention.oldWatermark() - s.Plan.Late,
-		Show:      show, Now: s.Clock.Now().UnixMilli(), Cut: record.Forever,
-	}
+// busy reports whether some aggregation's move is unfinished. No step begins until all are made.
+func (s *Stream) busy() bool {
+	return slices.ContainsFunc(s.aggregations, func(a *aggregation) bool { return a.shard.Busy() })
 }
 
 // beginStep adds what has been folded to the windows, begins to move them, and acks the messages once that is stored.
-func (s *Stream) beginStep(ctx context.Context, show bool) ([]record.Batch, error) {
+func (s *Stream) beginStep(ctx context.Context) ([]record.Batch, error) {
 	if err := s.finishAcks(); err != nil { // So only the last step in the store can be unacked.
 		return nil, err
 	}
 	messages := s.reader.handOver()
-	overdue := s.folder.Overdue
-	parts, rest := s.folder.Flush()
-	rest.Tally.Duplicate += messages.redelivered
-	s.lastStep = s.Clock.Now()
-	s.watch.note(rest, overdue, s.lastStep)
-	if show {
-		s.lastShown = s.lastStep
+	now := s.Clock.Now()
+	s.lastStep = now
+	ledgers := make([]record.Batch, len(s.aggregations))
+	for i, a := range s.aggregations {
+		overdue := a.folder.Overdue
+		ledgers[i] = a.beginMove(now, s.stop.lastMove || a.showIsDue(now, messages.messages > 0))
+		ledgers[i].Tally.Duplicate += messages.redelivered
+		a.rejects.note(a.Name, ledgers[:i+1], overdue, now)
 	}
-	for _, part := range parts {
-		s.shard.Add(part.Block)
-	}
-	s.ids.Flush(s.shard.Forgotten())
 	s.storeIDs(messages.ids)
-	s.shard.Begin(s.move(show))
-	batches, err := s.work(rest)
+	batches, err := s.work(ledgers)
 	if err == nil && len(messages.leases) > 0 {
 		s.awaitAcks, s.ackedIDs = s.Source.Ack(ctx, messages.leases), messages.ids
 	}
 	return batches, err
 }
 
-// continueStep makes more rows of a move that has too many for one step.
-func (s *Stream) continueStep() ([]record.Batch, error) { return s.work(record.Batch{}) }
+// continueStep makes more rows of the moves that have too many for one step.
+func (s *Stream) continueStep() ([]record.Batch, error) {
+	return s.work(make([]record.Batch, len(s.aggregations)))
+}
 
-// work makes some rows, and commits. rest is the tally and rejects that go with them.
-func (s *Stream) work(rest record.Batch) ([]record.Batch, error) {
-	batches := s.send(s.shard.Work(), rest)
-	s.inOutbox = s.storeOutbox(batches)
-	if s.inOutbox { // A file may have been rotated since it was last written.
-		s.header.Files = storeMarks(s.files.Marks())
+// work makes some rows of each aggregation, and commits. ledgers has the tally and rejects that go with each one's.
+func (s *Stream) work(ledgers []record.Batch) ([]record.Batch, error) {
+	var outbox []storedBatch
+	batches := make([][]record.Batch, len(s.aggregations))
+	for i, a := range s.aggregations {
+		batches[i] = a.work()
+		if ledger := ledgers[i]; ledger.Tally != (record.Tally{}) || len(ledger.Rejects) > 0 {
+			batches[i] = append(batches[i], ledger)
+		}
+		outbox = appendToOutbox(outbox, a.ID, batches[i])
+	}
+	s.inOutbox = len(outbox) > 0
+	if s.inOutbox {
+		s.storeOutbox(outbox)
+		s.header.Files = storeMarks(s.files.Marks()) // A file may have been rotated since it was last written.
 	}
 	if err := s.commit(); err != nil {
 		return nil, err
 	}
-	return batches, nil
+	return s.send(batches), nil
 }
 
-// send returns rows followed by a batch with a receipt. One step is on its way at a time, so a slow sink slows the source.
-func (s *Stream) send(rows []record.Batch, last record.Batch) []record.Batch {
+// lastReceipt is that of an aggregation's last batch in a step.
+const lastReceipt = "last"
+
+// send takes the batches of each aggregation, and returns them with its name, and after them a receipt.
+// One step is on its way at a time, so a slow sink slows the source.
+func (s *Stream) send(batches [][]record.Batch) (sent []record.Batch) {
+	for i, a := range s.aggregations {
+		isLastChance := len(sent) == 0 && i == len(batches)-1 // Every step has a receipt.
+		if len(batches[i]) == 0 && !isLastChance {
+			continue
+		}
+		for _, batch := range append(batches[i], record.Batch{Receipt: []byte(lastReceipt)}) {
+			batch.Aggregation = a.Name
+			sent = append(sent, batch)
+		}
+		s.awaited.Add(1)
+	}
 	s.writing = true
-	last.Receipt = []byte{1}
-	return append(rows, last)
+	return sent
 }
 
-// takeReceipt empties the outbox once the sinks have it, so that no restart writes it again.
-func (s *Stream) takeReceipt() error {
-	confirmed := s.confirmed.Swap(false)
-	if !confirmed {
+// Confirm takes each batch that every sink has. The step is written once the last of each aggregation has come.
+func (s *Stream) Confirm(batch record.Batch) {
+	if string(batch.Receipt) != lastReceipt {
+		return
+	}
+	awaited := s.awaited.Add(-1)
+	if awaited > 0 {
+		return
+	}
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Stream) awaitsReceipts() bool { return s.awaited.Load() > 0 }
+
+// takeReceipts empties the outbox once the sinks have it, so that no restart writes it again.
+func (s *Stream) takeReceipts() error {
+	if !s.writing || s.awaitsReceipts() {
 		return nil
 	}
 	s.writing = false

@@ -22,13 +22,13 @@ type stop struct {
 func (s *Stream) nextOfStop(ctx context.Context) (batches []record.Batch, more bool, err error) {
 	outOfTime := s.stop.how == endedByStop && s.Clock.Now().Sub(s.stop.began) > stopWithin
 	switch {
-	case s.shard.Busy() && !outOfTime:
+	case s.busy() && !outOfTime:
 		batches, err = s.continueStep()
 		return batches, true, err
-	case !s.shard.Busy() && !s.stop.lastMove:
+	case !s.busy() && !s.stop.lastMove:
 		s.stop.lastMove = true
 		s.files.BeginStop()
-		batches, err = s.beginStep(ctx, true)
+		batches, err = s.beginStep(ctx)
 		return batches, true, err
 	}
 	return nil, false, s.finish()
@@ -43,9 +43,9 @@ func (s *Stream) finish() error {
 		s.warnOfMissingFields()
 	}
 	s.warnOfDoubts()
-	open, unfinished := s.shard.CountOpen(), s.shard.Busy()
+	s.countOpen()
 	s.statusLock.Lock()
-	s.status.Open, s.status.Unfinished = open, unfinished
+	s.status.Unfinished = s.busy()
 	s.statusLock.Unlock()
 	if s.reader.unstored.messages > 0 {
 		s.reader.holdForLeases()

@@ -1,9 +1,7 @@
 package stream
 
 import (
-	"bytes"
 	"encoding/binary"
-	"encoding/gob"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -11,7 +9,6 @@ import (
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/localio/output"
 	"github.com/mullion/mullion/internal/stream/pages"
-	"github.com/mullion/mullion/transforms/record"
 )
 
 // This file is the stream's own part of format 2; the windows are in package state. Its types are
@@ -21,7 +18,7 @@ const (
 	headerPage = "header"
 	// outboxPage holds the rows and rejects that the sinks may lack.
 	outboxPage = "outbox"
-	// delaysPage holds the sample of recent delays.
+	// delaysPage holds the sample of recent delays. Each aggregation has one among its own pages.
 	delaysPage = "delays"
 	// unackedPage holds message ids, each followed by the Unix time at which it can be forgotten.
 	unackedPage = "unacked"
@@ -29,22 +26,37 @@ const (
 
 // header is written with every commit, as JSON.
 type header struct {
-	Owner     owner      `json:"owner"`
-	Position  position   `json:"position"`
-	Retention retention  `json:"retention"`
-	Files     []fileMark `json:"files"`
-	Seen      seenPages  `json:"seen"`
+	// Run is the id by which the job claims its files.
+	Run          string `json:"run"`
+	Subscription string `json:"subscription"`
+	// LastID is the greatest id that any of Aggregations has had.
+	Aggregations []*storedAggregation `json:"aggregations"`
+	LastID       int                  `json:"last_id"`
+
+	Running  runningTime `json:"running"`
+	Consumed consumed    `json:"consumed"`
+	Files    []fileMark  `json:"files"`
+	Seen     seenPages   `json:"seen"`
 	// Stopped says that the run ended cleanly. Messages that it left in transit come again by HeldUntil.
 	Stopped   bool  `json:"stopped"`
 	HeldUntil int64 `json:"held_until"`
 }
 
-// owner ties the state to its job.
-type owner struct {
-	Run          string `json:"run"`
-	Fingerprint  string `json:"fingerprint"`
-	Subscription string `json:"subscription"`
-	Description  string `json:"description"`
+// storedAggregation is the state of one definition of an aggregation, apart from its pages.
+type storedAggregation struct {
+	// ID names its pages and its part of the outbox. It outlives a change of name, and another definition gets a new one.
+	ID   int    `json:"id"`
+	Name string `json:"name"`
+	// Run is the id that its rows carry.
+	Run         string `json:"run"`
+	Fingerprint string `json:"fingerprint"`
+	Selection   string `json:"selection"`
+	Description string `json:"description"`
+
+	Position  position  `json:"position"`
+	Retention retention `json:"retention"`
+	// MissedUntil is the time of the last event that the job may have read before it had this aggregation.
+	MissedUntil int64 `json:"missed_until"`
 }
 
 // fileMark says how much of an output file is written for good.
@@ -79,7 +91,7 @@ func (s *Stream) long(name string) pages.Long { return pages.Long{Store: s.Store
 // storeIDs stores the ids of messages that are about to be acked.
 func (s *Stream) storeIDs(ids []byte) {
 	seen := &s.header.Seen
-	running := s.header.Retention.Running
+	running := s.header.Running.Millis
 	if seen.IDs > s.reader.seen.capacity() || running-seen.Born > s.reader.seen.lifetime.Milliseconds() {
 		s.long(seenPage(seen.Generation - 1)).Delete()
 		*seen = seenPages{Generation: seen.Generation + 1, Born: running}
@@ -115,80 +127,19 @@ func encodeUnacked(unacked map[fold.ID]int64) (page []byte) {
 	return page
 }
 
-// storedBatch is an item of the outbox, which is a gob.
-type storedBatch struct {
-	Rows     []byte
-	RowCount int64
-	Rejects  []storedReject
-}
-
-type storedReject struct {
-	Cause, Reason, Origin string
-	Payload               []byte
-	Aggregations          []string
-	MessageID             string
-	Attributes            map[string]string
-	Published, Item       int64
-	Header, DecimalMark   string
-}
-
-// storeOutbox stores the rows and rejects of some batches, and reports whether there are any.
-func (s *Stream) storeOutbox(batches []record.Batch) bool {
-	var outbox []storedBatch
-	size := 0
-	for _, batch := range batches {
-		stored := storedBatch{Rows: batch.Rows, RowCount: batch.Tally.Rows}
-		for _, reject := range batch.Rejects {
-			stored.Rejects = append(stored.Rejects, storedReject(reject))
-		}
-		if len(stored.Rows)+len(stored.Rejects) > 0 {
-			outbox = append(outbox, stored)
-			size += len(stored.Rows)
-		}
-	}
-	if len(outbox) == 0 {
-		return false
-	}
-	page := bytes.NewBuffer(make([]byte, 0, size+1024))
-	_ = gob.NewEncoder(page).Encode(outbox) // A buffer takes all, and the types are plain.
-	s.long(outboxPage).Put(page.Bytes())
-	return true
-}
-
-func (s *Stream) loadOutbox() (batches []record.Batch, err error) {
-	page := s.long(outboxPage).Get()
-	if page == nil {
-		return nil, nil
-	}
-	var outbox []storedBatch
-	if err := gob.NewDecoder(bytes.NewReader(page)).Decode(&outbox); err != nil {
-		return nil, err
-	}
-	for _, stored := range outbox {
-		batches = append(batches, stored.batch())
-	}
-	return batches, nil
-}
-
-func (b storedBatch) batch() record.Batch {
-	batch := record.Batch{Rows: b.Rows, Tally: record.Tally{Rows: b.RowCount}}
-	for _, reject := range b.Rejects {
-		batch.Rejects = append(batch.Rejects, record.Reject(reject))
-	}
-	return batch
-}
-
 // commit stores the header, and syncs it with all else that has changed.
 func (s *Stream) commit() error {
 	const storeDelaysEvery = 5 * time.Second
-	w := s.reader.watermark
-	s.header.Position, s.header.HeldUntil = w.position, w.heldUntil
+	for _, a := range s.aggregations {
+		a.Position = a.watermark.position
+	}
+	s.header.HeldUntil = s.reader.heldUntil()
 	encoded, _ := json.Marshal(s.header) // It holds only numbers, flags and text.
 	s.Store.Put(headerPage, encoded)
-	now := s.Clock.Now()
-	if w.delays != nil && (s.header.Stopped || now.Sub(s.delaysStored) >= storeDelaysEvery) {
-		encoded, _ = json.Marshal(w.delays.seconds)
-		s.long(delaysPage).Put(encoded)
+	if now := s.Clock.Now(); s.header.Stopped || now.Sub(s.delaysStored) >= storeDelaysEvery {
+		for _, a := range s.aggregations {
+			a.storeDelays()
+		}
 		s.delaysStored = now
 	}
 	return s.Store.Commit()

@@ -1,8 +1,10 @@
-// Package stream runs an aggregation over a subscription for the local runners, and loses nothing.
+// Package stream runs a job's aggregations over a subscription for the local runners, and loses nothing.
 //
 // It pulls messages and folds them. A step then adds the partial results to the windows, makes the rows that are
 // due, and commits all that to the store at once. Only then are the messages acked and the rows sent to the
-// sinks. The rows stay in the store's outbox until a receipt says that every sink has them.
+// sinks. The rows stay in the store's outbox until receipts say that every sink has them.
+//
+// The aggregations share the pulls, the decoding, the steps and the store. The rest is in aggregation.go.
 package stream
 
 import (
@@ -22,7 +24,8 @@ import (
 
 // Config says what to read, and where to keep it.
 type Config struct {
-	Plan   *engine.Plan
+	// Plans were compiled together.
+	Plans  []*engine.Plan
 	Source Source
 	Store  Store
 	// FetchSchema gets the schemas that messages name.
@@ -47,36 +50,39 @@ type Files interface {
 // Stream is one run. Only Confirm and Status may be called while Next is running.
 type Stream struct {
 	Config
-	header  header
-	resumed bool
-	files   Files
-	reader  *reader
-	folder  *fold.Folder
-	shard   *state.Shard
-	ids     *state.IDs
-	watch   rejectWatch
+	header       header
+	resumed      bool
+	files        Files
+	reader       *reader
+	scanner      *fold.Scanner
+	aggregations []*aggregation
+	doubts       doubtWatch
 	// read counts new messages, up to the point at which fields are checked.
 	read int
 
-	// unsent is what an earlier run left in the outbox.
-	unsent []record.Batch
+	// unsent is what an earlier run left in the outbox, for each aggregation.
+	unsent [][]record.Batch
 	// writing says that a step is on its way to the sinks, and inOutbox that it has rows or rejects.
 	writing, inOutbox bool
-	confirmed         atomic.Bool
-	wake              chan struct{}
+	// awaited counts the receipts of that step that have not come. The last to come wakes Next.
+	awaited atomic.Int64
+	wake    chan struct{}
 	// awaitAcks waits for the acks of the last step's messages, whose ids are ackedIDs.
 	awaitAcks func() (refused bool, err error)
 	ackedIDs  []byte
 
-	lastStep, lastShown, lastCounted, lastReleased, delaysStored time.Time
-	stop                                                         stop
+	lastStep, lastCounted, lastReleased, delaysStored time.Time
+	stop                                              stop
 
 	statusLock sync.Mutex
 	status     Status
 }
 
-// Run returns the id that the job's rows carry for as long as this state lives.
-func (s *Stream) Run() string { return s.header.Owner.Run }
+// Run returns the id by which the job claims its files, for as long as this state lives.
+func (s *Stream) Run() string { return s.header.Run }
+
+// RunOf returns the id that the rows of the plan at a place carry, for as long as its own state lives.
+func (s *Stream) RunOf(plan int) string { return s.aggregations[plan].Run }
 
 // Resumed reports whether an earlier run left this state.
 func (s *Stream) Resumed() bool { return s.resumed }
@@ -94,43 +100,46 @@ func (s *Stream) Start(ctx context.Context, files Files) error {
 	s.files = files
 	s.header.Files = storeMarks(files.Marks())
 	s.header.Stopped = false
-	if !s.shard.Busy() {
-		s.shard.Begin(s.move(false)) // A stop may have left rows to rank.
+	now := s.Clock.Now()
+	for _, a := range s.aggregations {
+		if !a.shard.Busy() {
+			a.shard.Begin(a.move(now, false)) // A stop may have left rows to rank.
+		}
+		a.shard.Flush()
+		a.lastShown = now
 	}
-	s.shard.Flush()
 	if err := s.commit(); err != nil {
 		return err
 	}
-	s.lastShown = s.Clock.Now()
-	s.status.Healthy = s.lastShown
+	s.status.Healthy = now
 	s.reader.start(ctx)
 	return nil
 }
 
-// Next waits until there are batches for the sinks, and returns them once they are stored. The last
-// has a receipt, for which the caller must call Confirm. more is false when the run is over.
+// Next waits until there are batches for the sinks, and returns them once they are stored.
+// The caller must Confirm each. more is false when the run is over.
 func (s *Stream) Next(ctx context.Context) (batches []record.Batch, more bool, err error) {
 	if unsent := s.unsent; unsent != nil {
 		s.unsent = nil
 		s.inOutbox = true
-		return s.send(unsent, record.Batch{}), true, nil
+		return s.send(unsent), true, nil
 	}
 	for {
 		if err := s.wait(ctx); err != nil {
 			return nil, false, err
 		}
-		if err := s.takeReceipt(); err != nil {
+		if err := s.takeReceipts(); err != nil {
 			return nil, false, err
 		}
 		switch {
 		case s.writing:
 		case s.stop.how != notEnded:
 			return s.nextOfStop(ctx)
-		case s.shard.Busy():
+		case s.busy():
 			batches, err = s.continueStep()
 			return batches, true, err
 		case s.stepIsDue():
-			batches, err = s.beginStep(ctx, s.showIsDue())
+			batches, err = s.beginStep(ctx)
 			return batches, true, err
 		}
 	}
@@ -139,17 +148,19 @@ func (s *Stream) Next(ctx context.Context) (batches []record.Batch, more bool, e
 // wait reads for a moment or, once the reading is over, waits for the sinks.
 func (s *Stream) wait(ctx context.Context) error {
 	if s.stop.how != notEnded {
-		return s.awaitReceipt(ctx)
+		return s.awaitReceipts(ctx)
 	}
 	how, err := s.reader.poll(ctx, s.wake)
-	if err := s.folder.Err(); err != nil { // Nothing since the last step is stored or acked.
+	if err := s.scanner.Err(); err != nil { // Nothing since the last step is stored or acked.
 		return err
 	}
 	now := s.Clock.Now()
 	s.stop = stop{how: how, began: now}
-	w := s.reader.watermark
-	s.header.Retention.tick(now.UnixMilli(), w.Watermark, w.sure(now.UnixMilli()))
-	s.watch.warnIfDue(s.Plan, now)
+	s.header.Running.tick(now.UnixMilli(), s.reader.sure(now))
+	for _, a := range s.aggregations {
+		a.Retention.note(s.header.Running.Millis, now.UnixMilli(), a.watermark.Watermark)
+		a.rejects.warnIfDue(a.plan, now)
+	}
 	s.warnOfDoubtsIfDue(now)
 	s.countOpenIfDue(now)
 	s.releaseMemoryIfCalm(now)
@@ -173,8 +184,8 @@ func (s *Stream) releaseMemoryIfCalm(now time.Time) {
 	}
 }
 
-func (s *Stream) awaitReceipt(ctx context.Context) error {
-	if !s.writing || s.confirmed.Load() {
+func (s *Stream) awaitReceipts(ctx context.Context) error {
+	if !s.awaitsReceipts() {
 		return nil
 	}
 	select {
@@ -185,28 +196,29 @@ func (s *Stream) awaitReceipt(ctx context.Context) error {
 	}
 }
 
-// take folds some new messages.
-func (s *Stream) take(messages []record.Message) []fold.Seen {
-	s.folder.Forgotten = s.shard.Forgotten()
+// take folds some new messages, and returns what they tell each aggregation's watermark.
+func (s *Stream) take(messages []record.Message) (seen [][]fold.Seen) {
+	consumed := &s.header.Consumed
+	for _, a := range s.aggregations {
+		a.folder.Forgotten = a.shard.Forgotten()
+	}
 	for i := range messages {
 		m := &messages[i]
-		s.folder.Expired = s.reader.watermark.whenPublished(m.Published) - s.Plan.Late
-		s.folder.QueueMessage(m, m.Published)
+		for _, a := range s.aggregations {
+			a.folder.Expired = a.watermark.whenPublished(m.Published) - a.plan.Late
+		}
+		s.scanner.QueueMessage(m, m.Published)
+		consumed.Published = max(consumed.Published, m.Published)
 	}
-	s.folder.FoldQueue()
+	s.scanner.FoldQueue()
 	before := s.read
 	s.read += len(messages)
 	if before < surveyAfter && s.read >= surveyAfter {
 		s.warnOfMissingFields()
 	}
-	return s.folder.Seen()
-}
-
-// Confirm says that every sink has the batches that Next last returned.
-func (s *Stream) Confirm() {
-	s.confirmed.Store(true)
-	select {
-	case s.wake <- struct{}{}:
-	default:
+	for _, a := range s.aggregations {
+		consumed.noteEvents(a.folder.Seen())
+		seen = append(seen, a.folder.Seen())
 	}
+	return seen
 }

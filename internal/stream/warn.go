@@ -3,6 +3,7 @@ package stream
 import (
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/mullion/mullion/internal/engine"
@@ -17,9 +18,11 @@ const surveyAfter = 1000
 // warnOfMissingFields speaks up once, since a stream has no end at which a field could be known to be missing.
 func (s *Stream) warnOfMissingFields() {
 	var survey read.Survey
-	s.folder.Survey(&survey)
-	if err := s.Plan.CheckFields(survey); err != nil {
-		slog.Warn("so far, " + err.Error())
+	s.scanner.Survey(&survey)
+	for _, plan := range s.Plans {
+		if err := plan.Named(plan.CheckFields(survey)); err != nil {
+			slog.Warn("so far, " + err.Error())
+		}
 	}
 	s.warnOfDoubts()
 }
@@ -31,20 +34,20 @@ type doubtWatch struct {
 }
 
 func (s *Stream) warnOfDoubtsIfDue(now time.Time) {
-	if now.Sub(s.watch.doubts.looked) >= warnEvery {
-		s.watch.doubts.looked = now
+	if now.Sub(s.doubts.looked) >= warnEvery {
+		s.doubts.looked = now
 		s.warnOfDoubts()
 	}
 }
 
 func (s *Stream) warnOfDoubts() {
 	var survey read.Survey
-	s.folder.Survey(&survey)
+	s.scanner.Survey(&survey)
 	times := survey.DoubtfulTimes()
-	if times == s.watch.doubts.times {
+	if times == s.doubts.times {
 		return
 	}
-	s.watch.doubts.times = times
+	s.doubts.times = times
 	for _, warning := range survey.Warnings() {
 		slog.Warn("so far, " + warning)
 	}
@@ -57,11 +60,10 @@ const (
 	warnAfter, warnEvery = 10 * time.Second, time.Minute
 )
 
-// rejectWatch warns while many events are being rejected.
+// rejectWatch warns while an aggregation is rejecting many events.
 type rejectWatch struct {
 	warned time.Time
 	spell  rejectSpell
-	doubts doubtWatch
 }
 
 // rejectSpell is the events since some reject.
@@ -73,19 +75,23 @@ type rejectSpell struct {
 	malformed record.Reject
 }
 
-func (w *rejectWatch) note(step record.Batch, overdue int64, now time.Time) {
+// note takes a step's ledgers, up to the aggregation's own. What it rejects may be kept in an earlier one.
+func (w *rejectWatch) note(name string, ledgers []record.Batch, overdue int64, now time.Time) {
+	tally := ledgers[len(ledgers)-1].Tally
 	spell := &w.spell
 	if spell.since.IsZero() {
-		if len(step.Rejects) == 0 {
+		if tally.Late+tally.Malformed == 0 {
 			return
 		}
 		spell.since = now
 	}
-	spell.tally.Add(step.Tally)
+	spell.tally.Add(tally)
 	spell.overdue = max(spell.overdue, overdue)
-	for _, reject := range step.Rejects {
-		if reject.Cause == record.Malformed {
-			spell.malformed = reject
+	for _, ledger := range ledgers {
+		for _, reject := range ledger.Rejects {
+			if reject.Cause == record.Malformed && (name == "" || slices.Contains(reject.Aggregations, name)) {
+				spell.malformed = reject
+			}
 		}
 	}
 }
@@ -99,17 +105,18 @@ func (w *rejectWatch) warnIfDue(plan *engine.Plan, now time.Time) {
 	tally := spell.tally
 	isMany := func(rejects int64) bool { return rejects >= fewestToWarn && rejects*warnOneIn >= tally.Read() }
 	of := fmt.Sprintf("of %d events in the last %s", tally.Read(), length.Round(time.Second))
+	warn := func(format string, args ...any) { slog.Warn(named(plan.Name(), fmt.Sprintf(format, args...))) }
 	if isMany(tally.Late) {
 		needed := time.Duration(plan.Late+spell.overdue) * time.Millisecond
 		remedy := fmt.Sprintf("late: %s would have kept them", phrase.RoundUp(needed))
 		if spell.overdue == 0 {
 			remedy = "the state of those is gone, so backfill them"
 		}
-		slog.Warn(fmt.Sprintf("%d %s were late, since their windows had closed; %s", tally.Late, of, remedy))
+		warn("%d %s were late, since their windows had closed; %s", tally.Late, of, remedy)
 	}
 	if isMany(tally.Malformed) {
-		slog.Warn(fmt.Sprintf("%d %s were malformed. For example, %s: %s",
-			tally.Malformed, of, spell.malformed.Origin, spell.malformed.Reason))
+		warn("%d %s were malformed. For example, %s: %s",
+			tally.Malformed, of, spell.malformed.Origin, spell.malformed.Reason)
 	}
 	if isMany(tally.Late) || isMany(tally.Malformed) {
 		w.warned = now

@@ -22,6 +22,14 @@ func (o Output) String() string {
 	return "the output " + o.Place + " of " + o.Aggregation
 }
 
+// Named puts the aggregation's name, if it has one, before an error.
+func (o Output) Named(err error) error {
+	if err == nil || o.Aggregation == "" {
+		return err
+	}
+	return fmt.Errorf("the output of %s: %w", o.Aggregation, err)
+}
+
 var (
 	lock sync.Mutex
 	// underWay has the oldest first.
@@ -42,11 +50,7 @@ func To(output Output, write func() error) error {
 		defer lock.Unlock()
 		underWay = slices.DeleteFunc(underWay, func(other *Output) bool { return other == &output })
 	}()
-	err := write()
-	if err == nil || output.Aggregation == "" {
-		return err
-	}
-	return fmt.Errorf("the output of %s: %w", output.Aggregation, err)
+	return output.Named(write())
 }
 
 func warnUntil(done <-chan struct{}, output Output) {

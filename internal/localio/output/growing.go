@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/mullion/mullion/internal/writing"
 )
 
 // Mark is a length of a file, with a checksum of the bytes before it to show that it is still the same file.
@@ -22,12 +24,17 @@ type Mark struct {
 // growing is standard output, or a file that is opened for each step so that it can be rotated.
 type growing struct {
 	path, relative string
+	aggregation    string
 	holdsRejects   bool
 	header         []byte
 	render         func(dst, rows []byte) []byte
 	// text and parting wait to be written. parted is the mark before the first of parting, once that has been.
 	text, parting []byte
 	parted        *Mark
+}
+
+func (g *growing) output() writing.Output {
+	return writing.Output{Place: g.path, Aggregation: g.aggregation}
 }
 
 // resume claims the file, cuts it back to its mark, and checks its header.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/mullion/mullion/internal/writing"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -21,7 +22,7 @@ func OpenStream(c Config, owner Owner, marks []Mark) (*Stream, error) {
 	s := &Stream{Config: c, rows: make([][]*growing, len(c.Rows))}
 	for i, rows := range c.Rows {
 		for _, path := range rows.Paths {
-			g := &growing{path: path}
+			g := &growing{path: path, aggregation: rows.Aggregation}
 			g.header, g.render = c.renderer(rows, path, true)
 			s.rows[i] = append(s.rows[i], g)
 		}
@@ -31,7 +32,7 @@ func OpenStream(c Config, owner Owner, marks []Mark) (*Stream, error) {
 	}
 	for _, g := range s.files() {
 		if err := g.resume(owner, marks); err != nil {
-			return nil, cannotWrite(g.path, err)
+			return nil, g.output().Named(cannotWrite(g.path, err))
 		}
 	}
 	return s, nil
@@ -57,11 +58,14 @@ func (s *Stream) files() (files []*growing) {
 // BeginStop says that any partial rows from now on are those of this run's stop.
 func (s *Stream) BeginStop() { s.stopping = true }
 
-// Write takes a batch. The files have it once a batch with a receipt has been written.
+// ClosedReceipt is that of a batch whose windows have closed. Its rows stay in a file, even if they are partial.
+const ClosedReceipt = "closed"
+
+// Write takes a batch. An aggregation's files have it once a batch of theirs with a receipt has been written.
 func (s *Stream) Write(batch record.Batch) error {
 	const mostWaiting = 8 << 20
 	i := s.placeOf(batch)
-	settled, parting := s.divide(s.Rows[i], batch.Rows)
+	settled, parting := s.divide(s.Rows[i], batch)
 	for _, g := range s.withRejects(s.rows[i]) {
 		switch {
 		case g.holdsRejects:
@@ -74,7 +78,7 @@ func (s *Stream) Write(batch record.Batch) error {
 		}
 		if len(batch.Receipt) > 0 || len(g.text)+len(g.parting) > mostWaiting {
 			if err := s.flush(g); err != nil {
-				return cannotWrite(g.path, err)
+				return err
 			}
 		}
 	}
@@ -82,11 +86,11 @@ func (s *Stream) Write(batch record.Batch) error {
 }
 
 // divide returns the rows that stay in a file, and the partial rows of a stop, which come after all of those.
-func (s *Stream) divide(of Rows, rows []byte) (settled, parting []byte) {
-	if of.Early || len(of.Paths) == 0 {
-		return rows, nil
+func (s *Stream) divide(of Rows, batch record.Batch) (settled, parting []byte) {
+	if of.Early || len(of.Paths) == 0 || string(batch.Receipt) == ClosedReceipt {
+		return batch.Rows, nil
 	}
-	for row := range of.Schema.Rows(rows) {
+	for row := range of.Schema.Rows(batch.Rows) {
 		if !row.Partial {
 			settled = of.Schema.AppendRow(settled, row)
 		} else if s.stopping && !row.Deleted {
@@ -100,6 +104,10 @@ func (s *Stream) flush(g *growing) error {
 	if len(g.text)+len(g.parting) == 0 {
 		return nil
 	}
+	return writing.To(g.output(), func() error { return cannotWrite(g.path, s.writeText(g)) })
+}
+
+func (s *Stream) writeText(g *growing) error {
 	if g.path != Standard {
 		return g.append()
 	}

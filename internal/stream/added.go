@@ -1,0 +1,82 @@
+package stream
+
+import (
+	"fmt"
+	"log/slog"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/localio/output"
+	"github.com/mullion/mullion/transforms/record"
+)
+
+// This file is about an aggregation that is added to a job with state, and so has missed the messages before.
+
+// consumed is the latest publish time and event time among all that a job has read. Its JSON is a stored form.
+type consumed struct {
+	Published int64 `json:"published"`
+	Time      int64 `json:"time"`
+}
+
+var nothingConsumed = consumed{-record.Forever, -record.Forever}
+
+func (c *consumed) noteEvents(events []fold.Seen) {
+	for _, seen := range events {
+		if seen.Timed {
+			c.Time = max(c.Time, seen.Time)
+		}
+	}
+}
+
+// missedUntil returns the time of the last event that a new aggregation may have missed. others read those events.
+func (c consumed) missedUntil(plan *engine.Plan, others []*engine.Plan) int64 {
+	// A sender's clock may be a little ahead of Pub/Sub's.
+	const skew = 2000
+	if c == nothingConsumed {
+		return -record.Forever
+	}
+	hasSameTime := func(other *engine.Plan) bool { return reflect.DeepEqual(other.Spec.Time, plan.Spec.Time) }
+	isReplay := c.Time != -record.Forever && c.Time < c.Published-farBehind
+	if isReplay && slices.ContainsFunc(others, hasSameTime) {
+		return c.Time
+	}
+	return c.Published + skew
+}
+
+func announceAdded(stored *storedAggregation) {
+	if stored.MissedUntil == -record.Forever {
+		return
+	}
+	until := time.UnixMilli(stored.MissedUntil).UTC().Format(time.RFC3339)
+	slog.Info(named(stored.Name, fmt.Sprintf("this aggregation is new, and lacks the events up to %s; "+
+		"the rows that need those are marked partial, even once their windows have closed", until)))
+}
+
+// incompleteUntil returns the last end of a window, or start of a session, whose row may need a missed event.
+func (a *aggregation) incompleteUntil() int64 { return a.plan.LastEnd(a.MissedUntil) }
+
+// markIncomplete makes partial the final rows that may need a missed event. They go in batches of their own.
+func (a *aggregation) markIncomplete(batches []record.Batch) (marked []record.Batch) {
+	if a.MissedUntil == -record.Forever {
+		return batches
+	}
+	schema, until := a.plan.Schema, a.incompleteUntil()
+	for _, batch := range batches {
+		var others record.Batch
+		incomplete := record.Batch{Receipt: []byte(output.ClosedReceipt)}
+		for row := range schema.Rows(batch.Rows) {
+			to := &others
+			if !row.Partial && (row.End <= until || schema.Sessions && row.Start <= until) {
+				row.Partial = true
+				to = &incomplete
+			}
+			to.Rows = schema.AppendRow(to.Rows, row)
+			to.Tally.Rows++
+		}
+		marked = append(marked, others, incomplete)
+	}
+	return slices.DeleteFunc(marked, func(batch record.Batch) bool { return len(batch.Rows) == 0 })
+}
