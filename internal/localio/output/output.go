@@ -21,6 +21,8 @@ type Config struct {
 	Rows []Rows
 	// Rejects, unless empty, is the path for rejected events.
 	Rejects string
+	// LeftOut names the job's aggregations that a bounded run does not have. Their earlier rejects stay.
+	LeftOut []string
 	Stdout  io.Writer
 	// Table lays out standard output for a person, where otherwise it is JSON Lines.
 	Table bool

@@ -89,14 +89,21 @@ func (w *whole) Close(complete bool) error {
 }
 
 func (w *whole) writeRejects(complete bool) error {
-	if len(w.rejects) == 0 {
-		if !complete || w.Rejects == "" || w.Rejects == Standard {
-			return nil
-		}
+	if len(w.rejects) == 0 && (!complete || w.Rejects == "" || w.Rejects == Standard) {
+		return nil
+	}
+	ofOthers, err := carryOver(w.Rejects, w.LeftOut, w.rejects)
+	if err != nil {
+		return err
+	}
+	if len(w.rejects) == 0 && len(ofOthers) == 0 {
 		return removeStaleRejects(w.Rejects)
 	}
 	slices.SortStableFunc(w.rejects, func(a, b record.Reject) int { return compareOrigins(a.Origin, b.Origin) })
 	return w.replace(w.Rejects, func(out io.Writer) error {
+		if _, err := out.Write(ofOthers); err != nil {
+			return err
+		}
 		for some := range slices.Chunk(w.rejects, 1000) {
 			if _, err := out.Write(renderRejects(some)); err != nil {
 				return err
