@@ -56,7 +56,13 @@ func announceAdded(stored *storedAggregation) {
 }
 
 // incompleteUntil returns the last end of a window, or start of a session, whose row may need a missed event.
-func (a *aggregation) incompleteUntil() int64 { return a.plan.LastEnd(a.MissedUntil) }
+func (a *aggregation) incompleteUntil() int64 {
+	if !a.plan.LooksBack() {
+		return a.plan.LastEnd(a.MissedUntil)
+	}
+	_, end := a.plan.Layout.Grid.Bounds(a.plan.LastDependent(a.plan.SliceOf(a.MissedUntil)))
+	return end
+}
 
 // markIncomplete makes partial the final rows that may need a missed event. They go in batches of their own.
 func (a *aggregation) markIncomplete(batches []record.Batch) (marked []record.Batch) {

@@ -33,7 +33,7 @@ type traffic struct {
 func newTraffic(t *testing.T, setting engine.Setting) *traffic {
 	a := plainJob.Spec()
 	a.Wait = ""
-	return &traffic{world: newWorld(t, oracle.Seed(1), a, setting)}
+	return &traffic{world: newWorld(t, oracle.Seed(1), engine.Definition{Aggregation: a, Setting: setting})}
 }
 
 // send publishes an event every so often over some time after the epoch, at the time that published gives for each.
@@ -236,7 +236,7 @@ func TestDedupeIDsOutliveAChangeOfWithin(t *testing.T) {
 	w := newTraffic(t, toFile)
 	for _, within := range []int64{10 * minute, 17 * minute, second} {
 		job := oracle.Job{Window: oracle.Window{Type: "fixed", Size: 24 * hour}, Measures: []string{"count()"}, Within: within}
-		w.compile(job.Spec(), toFile)
+		w.define(engine.Definition{Aggregation: job.Spec()})
 		for i := range int64(100) {
 			w.pubsub.publish(oracle.Event{Time: epoch - i*minute, ID: fmt.Sprint(i)}, w.now, 0)
 		}

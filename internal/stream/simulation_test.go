@@ -4,7 +4,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"slices"
 	"testing"
 
 	"github.com/mullion/mullion/internal/engine"
@@ -18,7 +17,8 @@ var simulationSeeds = flag.Int("simulation.seeds", 2, "how many random jobs to s
 // crashesEach is how often each simulated job dies.
 const crashesEach = 12
 
-// TestSimulation runs jobs with default settings and a BigQuery view through hours of every kind of trouble.
+// TestSimulation runs jobs of one to three aggregations, with default settings and BigQuery views,
+// through hours of every kind of trouble.
 func TestSimulation(t *testing.T) {
 	crashes := 0
 	for i, shape := range oracle.Shapes {
@@ -33,17 +33,16 @@ func TestSimulation(t *testing.T) {
 
 func simulate(t *testing.T, g oracle.Generator, shape string) (crashes int) {
 	const span = 3 * hour
-	job := g.StreamJob(shape)
-	job.Late = 0
-	job.FillLimit = 0
-	if job.Window.Step() < 5*second || job.Window.Step() == 40*minute { // Too many rows; or steps that the clocks skip.
-		job.Fill = ""
-	} else if job.Fill != "" {
-		job.FillLimit = 1 + g.IntN(5)
+	jobs := g.StreamJobs(shape, 1+g.IntN(3))
+	var definitions []engine.Definition
+	for i := range jobs {
+		jobs[i] = g.Enrich(t, forSimulation(g, jobs[i]))
+		d := as(fmt.Sprint("job", i), jobs[i])
+		d.Setting.Replaceable = true
+		definitions = append(definitions, d)
 	}
-	a := job.Spec()
-	a.Wait = ""
-	w := newWorld(t, g, a, engine.Setting{Replaceable: true})
+	w := newWorld(t, g, definitions...)
+	plans := w.plans
 	if g.IntN(2) == 0 {
 		w.limits = state.Limits{
 			PageBytes:   128 << g.IntN(4),
@@ -54,13 +53,15 @@ func simulate(t *testing.T, g oracle.Generator, shape string) (crashes int) {
 	}
 	w.longestJump, w.slowSink = 2*second, 0.03
 	w.pubsub.empty, w.pubsub.lost, w.pubsub.repeated = 0.002, 0.05, 0.1
-	events := w.produce(job, span)
+	events := w.produce(jobs[0].Window, span)
 
 	for crashes < crashesEach {
 		if w.runIntoTrouble(span / crashesEach) {
 			crashes++
 		}
 		w.now += w.pause()
+		g.Shuffle(len(definitions), func(a, b int) { definitions[a], definitions[b] = definitions[b], definitions[a] })
+		w.define(definitions...)
 	}
 	w.runUntil(max(w.now, epoch+span+hour) + 30*minute)
 	w.pubsub.empty, w.pubsub.lost, w.slowSink = 0, 0, 0
@@ -69,23 +70,42 @@ func simulate(t *testing.T, g oracle.Generator, shape string) (crashes int) {
 		w.runUntil(w.now + 10*minute)
 	}
 
-	want := job.NewStream()
-	want.Add(events...)
-	if shape != "global" {
-		w.now = max(w.now, w.plan.LastEnd(epoch+span)+8*job.Window.Step()+hour)
-		w.runUntil(w.now + 10*minute)
-		want.Watermark = w.plan.LastEnd(epoch+span) + 7*job.Window.Step()
+	var wants []*oracle.Stream
+	for i, job := range jobs {
+		want := job.NewStream()
+		want.Add(events...)
+		if job.Window.Type != "global" {
+			want.Watermark = plans[i].LastEnd(epoch+span) + 7*job.Window.Step()
+			w.now = max(w.now, want.Watermark+job.Window.Step()+hour)
+		}
+		wants = append(wants, want)
 	}
-	w.wantRows(want.Rows())
+	w.runUntil(w.now + 10*minute)
+	for i, want := range wants {
+		w.wantRowsOf(plans[i].Name(), want.Rows())
+	}
 	w.wantNoRejects()
 	if t.Failed() {
-		t.Logf("%+v", job)
+		t.Logf("%+v", jobs)
 	}
 	return crashes
 }
 
+// forSimulation leaves late to its default, and keeps fill from making too many rows.
+func forSimulation(g oracle.Generator, job oracle.Job) oracle.Job {
+	job.Late = 0
+	job.FillLimit = 0
+	if job.Window.Step() < 5*second || job.Window.Step() == 40*minute { // The latter has steps that the clocks skip.
+		job.Fill = ""
+	} else if job.Fill != "" {
+		job.FillLimit = 1 + g.IntN(5)
+	}
+	return job
+}
+
 // produce publishes the events of a few producers, each with its own kind of delay, all under an hour.
-func (w *world) produce(job oracle.Job, span int64) []oracle.Event {
+// Some are published twice, which only an aggregation with dedupe counts once.
+func (w *world) produce(window oracle.Window, span int64) (published []oracle.Event) {
 	g := w.random
 	producers := make([]func(eventTime int64) int64, 1+g.IntN(5))
 	for i := range producers {
@@ -103,23 +123,23 @@ func (w *world) produce(job oracle.Job, span int64) []oracle.Event {
 			},
 		}[g.IntN(4)]
 	}
-	events := g.Events(job.Window, 100+g.IntN(300), 1+g.IntN(12))
+	events := g.Events(window, 100+g.IntN(300), 1+g.IntN(12))
 	for i := range events {
 		e := &events[i]
 		e.ID, e.Time = fmt.Sprint(i), epoch+g.Int64N(span)
 		if i > 0 && g.IntN(2) == 0 { // Near another, so that small windows have several.
-			e.Time = min(events[i-1].Time+g.Int64N(2*job.Window.Step()), epoch+span)
-		}
-		copies := 1
-		if job.Within != 0 {
-			copies += g.IntN(2)
-		}
-		for range copies {
-			transit := g.Int64N([]int64{100, 100, 5 * second, 10 * minute}[g.IntN(4)])
-			w.pubsub.publish(*e, producers[g.IntN(len(producers))](e.Time), transit)
+			e.Time = min(events[i-1].Time+g.Int64N(2*window.Step()), epoch+span)
 		}
 	}
-	return slices.Clone(events)
+	g.Crowd(events)
+	for _, e := range events {
+		for range 1 + g.IntN(4)/3 {
+			transit := g.Int64N([]int64{100, 100, 5 * second, 10 * minute}[g.IntN(4)])
+			w.pubsub.publish(e, producers[g.IntN(len(producers))](e.Time), transit)
+			published = append(published, e)
+		}
+	}
+	return published
 }
 
 // runIntoTrouble runs the job for about some time. It is stopped, killed, or dies in a commit, which a stop has too.

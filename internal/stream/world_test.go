@@ -1,12 +1,11 @@
 package stream_test
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -17,7 +16,6 @@ import (
 	"github.com/mullion/mullion/internal/stream/pages"
 	"github.com/mullion/mullion/internal/stream/state"
 	"github.com/mullion/mullion/transforms/record"
-	"github.com/mullion/mullion/transforms/spec"
 )
 
 const (
@@ -30,11 +28,11 @@ const (
 
 var errCrash = errors.New("the process died")
 
-// world is a clock, a subscription, a disk and a sink, all in one goroutine. Time passes only when the stream waits.
+// world is a clock, a subscription, a disk and sinks, all in one goroutine. Time passes only when the stream waits.
 type world struct {
 	*testing.T
 	random oracle.Generator
-	plan   *engine.Plan
+	plans  []*engine.Plan
 	limits state.Limits
 	now    int64
 	// longestJump is the most time that passes in one wait.
@@ -42,10 +40,10 @@ type world struct {
 
 	pubsub pubsub
 	disk   disk
-	// log holds every row written, in order.
-	log     []record.Row
+	// sinks has one for each name that an aggregation has had. sink is that of the first plan.
+	sinks map[string]*sink
+	*sink
 	rejects []record.Reject
-	tally   record.Tally
 	// slowSink is the share of steps that the sinks take long over.
 	slowSink float64
 
@@ -60,28 +58,36 @@ type process struct {
 	stop    chan struct{}
 	stopped bool
 	crash   context.CancelCauseFunc
-	// confirmAt is when the sinks will have a step, or zero.
-	confirmAt int64
+	// confirmAt is when the sinks will have the unconfirmed batches, or zero.
+	confirmAt   int64
+	unconfirmed []record.Batch
 }
 
-func newWorld(t *testing.T, random oracle.Generator, a spec.Aggregation, setting engine.Setting) *world {
+func newWorld(t *testing.T, random oracle.Generator, definitions ...engine.Definition) *world {
 	t.Helper()
 	w := &world{T: t, random: random, limits: state.DefaultLimits, now: epoch, longestJump: 200}
-	w.compile(a, setting)
+	w.sinks = map[string]*sink{}
+	w.define(definitions...)
 	w.limits.FilterWords = 64
 	w.pubsub.world = w
 	w.disk = disk{Memory: pages.Memory{}, committed: map[string][]byte{}}
 	return w
 }
 
-// compile sets the job of the next run.
-func (w *world) compile(a spec.Aggregation, setting engine.Setting) {
+// define sets the job of the next run.
+func (w *world) define(definitions ...engine.Definition) {
 	w.Helper()
-	plan, err := engine.Compile(a, setting)
+	plans, err := engine.CompileTogether(definitions)
 	if err != nil {
 		w.Fatal(err)
 	}
-	w.plan = plan
+	for _, plan := range plans {
+		if w.sinks[plan.Name()] == nil {
+			w.sinks[plan.Name()] = &sink{}
+		}
+		w.sinks[plan.Name()].plan = plan
+	}
+	w.plans, w.sink = plans, w.sinks[plans[0].Name()]
 }
 
 func (w *world) Now() time.Time { return time.UnixMilli(w.now) }
@@ -94,8 +100,10 @@ func (w *world) After(d time.Duration) <-chan time.Time {
 	case w.now >= p.until && p.stop == nil:
 		p.crash(errCrash)
 	case p.confirmAt != 0 && w.now >= p.confirmAt:
-		p.confirmAt = 0
-		p.stream.Confirm()
+		for _, batch := range p.unconfirmed {
+			p.stream.Confirm(batch)
+		}
+		p.confirmAt, p.unconfirmed = 0, nil
 	case w.now >= p.until && p.confirmAt == 0:
 		p.stopped = true
 		close(p.stop)
@@ -124,7 +132,7 @@ func (w *world) run(p process, end stream.End) error {
 	defer crash(nil)
 	defer w.disk.dropUncommitted()
 	s, err := stream.Open(stream.Config{
-		Plan: w.plan, Source: &w.pubsub, Store: &w.disk, Clock: w, Limits: w.limits, End: end, Stop: p.stop,
+		Plans: w.plans, Source: &w.pubsub, Store: &w.disk, Clock: w, Limits: w.limits, End: end, Stop: p.stop,
 	})
 	if err != nil {
 		return err
@@ -140,52 +148,6 @@ func (w *world) run(p process, end stream.End) error {
 			return err
 		}
 		w.write(batches)
-	}
-}
-
-// write is the sinks. A slow one has stored some of the rows, perhaps twice, if the process dies meanwhile.
-func (w *world) write(batches []record.Batch) {
-	rows, tally := oracle.Log(w.plan.Schema, batches)
-	for _, batch := range batches {
-		w.rejects = append(w.rejects, batch.Rejects...)
-	}
-	w.tally.Add(tally)
-	p := &w.process
-	if p.stopped || w.random.Float64() >= w.slowSink {
-		w.log = append(w.log, rows...)
-		p.stream.Confirm()
-		return
-	}
-	p.confirmAt = w.now + 1 + w.random.Int64N(2*minute)
-	w.log = append(w.log, rows[:w.random.IntN(len(rows)+1)]...)
-	if p.confirmAt < p.until-2*w.longestJump || p.stop != nil {
-		w.log = append(w.log, rows...)
-	} else {
-		p.confirmAt = engine.Never
-	}
-}
-
-// view is what BigQuery's view would show of the log: the row with most events, then a final one, then the latest.
-func (w *world) view() []record.Row {
-	isFinal := map[bool]int{false: 1}
-	byVersion := slices.Clone(w.log)
-	slices.SortStableFunc(byVersion, func(a, b record.Row) int {
-		return cmp.Or(cmp.Compare(a.Events, b.Events), isFinal[a.Partial]-isFinal[b.Partial])
-	})
-	return oracle.View(byVersion)
-}
-
-func (w *world) wantRows(want []oracle.Row) {
-	w.Helper()
-	if diff := oracle.Diff(want, w.view()); diff != "" {
-		w.Errorf("view: %s", diff)
-	}
-}
-
-func (w *world) wantNoRejects() {
-	w.Helper()
-	if len(w.rejects) > 0 {
-		w.Errorf("%d rejected, the first because %s", len(w.rejects), w.rejects[0].Reason)
 	}
 }
 
@@ -220,6 +182,14 @@ func (d *disk) Delete(name string) {
 	d.Memory.Delete(name)
 }
 
+func (d *disk) DeletePrefix(prefix string) {
+	for name := range d.Memory {
+		if strings.HasPrefix(name, prefix) {
+			d.Delete(name)
+		}
+	}
+}
+
 func (d *disk) Err() error { return nil }
 
 func (d *disk) Commit() error {
@@ -243,8 +213,8 @@ func (d *disk) dropUncommitted() {
 // windowBytes returns the size of the pages that hold partial results.
 func (d *disk) windowBytes() (size int) {
 	for name, page := range d.Memory {
-		var id int
-		if n, _ := fmt.Sscanf(name, "entries/%d", &id); n == 1 {
+		var aggregation, id int
+		if n, _ := fmt.Sscanf(name, "a%d/entries/%d", &aggregation, &id); n == 2 {
 			size += len(page)
 		}
 	}
