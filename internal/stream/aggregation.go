@@ -36,11 +36,15 @@ func (s *Stream) openAggregation(plan *engine.Plan, stored *storedAggregation) (
 	}
 	a.shard = shard
 	a.ids = state.OpenIDs(plan, a.store, limits)
-	a.watermark = newWatermark(stored.Position, plan.Wait, s.Clock.Now().UnixMilli())
+	now := s.Clock.Now().UnixMilli()
+	a.watermark = newWatermark(stored.Position, plan.Wait, now)
 	if plan.Spec.Wait != "" {
 		return a, nil
 	}
 	a.watermark.delays = newDelays(plan.Wait, plan.Late)
+	if stored.Position.Newest != -record.Forever { // Or a watermark that has never moved would wait for another event.
+		a.watermark.delays.firstSeen = now
+	}
 	if page := a.delaysPage().Get(); page != nil {
 		err = json.Unmarshal(page, &a.watermark.delays.seconds)
 	}

@@ -156,7 +156,7 @@ func TestJobKeepsItsStateWhenItGetsAggregations(t *testing.T) {
 func TestAggregationIsRemovedOrChangedOnlyOnceItsWindowsClose(t *testing.T) {
 	w := newTraffic(t, toFile)
 	wider := minutely
-	wider.Measures = []string{"count()", "sum(y)"}
+	wider.Measures = []string{"count()", "sum(x)"}
 	w.send("a", 0, 5*minute, second, after(0))
 	w.define(as("short", minutely), as("gone", minutely), as("long", hourly))
 	w.runUntil(epoch + 5*minute)

@@ -85,6 +85,16 @@ func TestEmptyPullsAfterARestartLoseNothing(t *testing.T) {
 	}
 }
 
+func TestWindowClosesInSilenceAfterAShortFirstRun(t *testing.T) {
+	w := newTraffic(t, toFile)
+	w.send("a", 0, 1, 1, after(0))
+	w.runUntil(epoch + 3*second)
+	w.runUntil(epoch + minute)
+	if w.finalRows() != 1 {
+		t.Errorf("the rows are %v, want a final one", w.view())
+	}
+}
+
 func TestOneEventAheadClosesNoWindow(t *testing.T) {
 	for _, lag := range []int64{2 * minute, 5 * hour} {
 		for _, filtered := range []bool{true, false} {

@@ -11,6 +11,7 @@ import (
 func Open(config Config) (*Stream, error) {
 	s := &Stream{Config: config, scanner: fold.NewScanner(config.Plans), wake: make(chan struct{}, 1)}
 	s.scanner.Decoders.Fetch = s.FetchSchema
+	s.scanner.Tables = s.Tables
 	err := s.load()
 	if storeErr := s.Store.Err(); storeErr != nil {
 		return nil, storeErr

@@ -17,6 +17,7 @@ import (
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/localio/output"
+	"github.com/mullion/mullion/internal/lookup"
 	"github.com/mullion/mullion/internal/schemas"
 	"github.com/mullion/mullion/internal/stream/state"
 	"github.com/mullion/mullion/transforms/record"
@@ -28,6 +29,8 @@ type Config struct {
 	Plans  []*engine.Plan
 	Source Source
 	Store  Store
+	// Tables holds those of the plans' lookups. An event keeps the values that it was folded with.
+	Tables *lookup.Tables
 	// FetchSchema gets the schemas that messages name.
 	FetchSchema schemas.Fetch
 	// Dir names the store in messages.

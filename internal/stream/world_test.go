@@ -11,6 +11,7 @@ import (
 
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/localio/output"
+	"github.com/mullion/mullion/internal/lookup"
 	"github.com/mullion/mullion/internal/oracle"
 	"github.com/mullion/mullion/internal/stream"
 	"github.com/mullion/mullion/internal/stream/pages"
@@ -131,8 +132,13 @@ func (w *world) run(p process, end stream.End) error {
 	ctx, crash := context.WithCancelCause(w.Context())
 	defer crash(nil)
 	defer w.disk.dropUncommitted()
+	tables, err := lookup.Load(ctx, w.plans, nil)
+	if err != nil {
+		return err
+	}
 	s, err := stream.Open(stream.Config{
-		Plans: w.plans, Source: &w.pubsub, Store: &w.disk, Clock: w, Limits: w.limits, End: end, Stop: p.stop,
+		Plans: w.plans, Tables: tables,
+		Source: &w.pubsub, Store: &w.disk, Clock: w, Limits: w.limits, End: end, Stop: p.stop,
 	})
 	if err != nil {
 		return err
