@@ -38,7 +38,7 @@ func (r *localRun) runStream(ctx context.Context) (err error) {
 		}
 	}()
 	s, err := stream.Open(stream.Config{
-		Plans: r.plans, Source: client, Store: disk, Dir: dir, FetchSchema: registry.Fetcher(ctx),
+		Plans: r.plans, Tables: r.tables, Source: client, Store: disk, Dir: dir, FetchSchema: registry.Fetcher(ctx),
 		Clock: stream.WallClock(), Limits: state.DefaultLimits,
 		End: stream.End{Idle: r.UntilIdle, Backlog: r.Runner == Direct && r.UntilIdle == 0}, Stop: r.Stop,
 	})

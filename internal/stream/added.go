@@ -82,7 +82,7 @@ func (a *aggregation) markIncomplete(batches []record.Batch) (marked []record.Ba
 			to.Rows = schema.AppendRow(to.Rows, row)
 			to.Tally.Rows++
 		}
-		marked = append(marked, others, incomplete)
+		marked = append(marked, incomplete, others)
 	}
 	return slices.DeleteFunc(marked, func(batch record.Batch) bool { return len(batch.Rows) == 0 })
 }
