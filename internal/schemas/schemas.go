@@ -22,6 +22,8 @@ type Schema interface {
 	// Encode and EncodeJSON take an event in plain JSON.
 	Encode(event []byte) ([]byte, error)
 	EncodeJSON(event []byte) ([]byte, error)
+	// MayHave reports whether some message could have a value at a path, which is given step by step.
+	MayHave(steps []string) bool
 }
 
 // Load returns what Parse needs of a format's file, so that it can travel to workers. The error is a mistake.List.
