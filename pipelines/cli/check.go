@@ -1,67 +1,51 @@
 package cli
 
 import (
-	"cmp"
-	"context"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
-	"github.com/mullion/mullion/internal/command/compare"
 	"github.com/mullion/mullion/internal/engine"
-	"github.com/mullion/mullion/internal/localio/files"
+	"github.com/mullion/mullion/internal/lookup"
 	"github.com/mullion/mullion/internal/mistake"
-	"github.com/mullion/mullion/internal/phrase"
 	"github.com/mullion/mullion/internal/plans"
-	"github.com/mullion/mullion/internal/schemas/registry"
+	"github.com/mullion/mullion/internal/schemas"
 	"github.com/mullion/mullion/internal/term"
 	"github.com/mullion/mullion/pipelines/job"
-	"github.com/mullion/mullion/transforms/record"
 )
 
 func checkCommand() *cobra.Command {
 	var sample sampling
 	var schema bool
 	cmd := &cobra.Command{
-		Use:   "check JOB",
+		Use:   "check JOB...",
 		Short: "Find a job's mistakes, and say what it will do",
-		Long: "Check reports every mistake in a job, each with its line and a remedy. If the input is a local file,\n" +
-			"or --input gives a sample, it also checks fields and types against the first events. It writes nothing.",
-		Example: "  mullion check job.yaml\n  mullion check stream.yaml --input sample.jsonl\n  mullion check --schema > job.schema.json",
+		Long: "Check reports every mistake in each job, with its line and a remedy. If the input is a local file, or --input\n" +
+			"gives a sample, it also checks fields and types against the first events, and reads the lookups' tables.\n" +
+			"It writes nothing.",
+		Example: "  mullion check jobs/*.yaml\n  mullion check stream.yaml --input sample.jsonl\n  mullion check --schema > job.schema.json",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if schema {
 				return cobra.ExactArgs(0)(cmd, args)
 			}
-			return cobra.ExactArgs(1)(cmd, args)
+			return cobra.MinimumNArgs(1)(cmd, args)
 		},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			out := cmd.OutOrStdout()
-			if schema {
-				_, err := out.Write(job.Schema())
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			switch {
+			case schema:
+				_, err := cmd.OutOrStdout().Write(job.Schema())
 				return err
+			case len(paths) == 1:
+				return checkJob(cmd, cmd.OutOrStdout(), paths[0], &sample)
+			case slices.Contains(sample.inputs, "-"):
+				return usageError{errors.New("standard input can be read for only one job; save the sample in a file")}
 			}
-			j, plan, err := compileJob(cmd, args[0])
-			if err != nil {
-				return err
-			}
-			verdict := "Fields and types were not checked against data; give --input SAMPLE for that."
-			if len(sample.inputs) > 0 || j.Source().Kind == job.File {
-				s, err := sample.read(cmd.Context(), j, plan)
-				if err != nil {
-					return err
-				}
-				verdict = strings.Join(append([]string{s.String()}, sampleWarnings(s)...), "\n")
-			}
-			fmt.Fprintf(out, "%s has no mistakes.\n\n", term.Safe(args[0]))
-			if err := describeJob(out, j, plan); err != nil {
-				return err
-			}
-			_, err = fmt.Fprintf(out, "\n%s\n", verdict)
-			return err
+			return checkJobs(cmd, paths, &sample)
 		},
 	}
 	sample.addFlags(cmd)
@@ -69,127 +53,98 @@ func checkCommand() *cobra.Command {
 	return cmd
 }
 
+// checkJobs goes on after a job that has mistakes.
+func checkJobs(cmd *cobra.Command, paths []string, sample *sampling) error {
+	var problems []error
+	separator := ""
+	for _, path := range paths {
+		var report bytes.Buffer
+		err := checkJob(cmd, &report, path, sample)
+		if _, namesFile := errors.AsType[*job.Error](err); namesFile {
+			problems = append(problems, err)
+		} else if err != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", path, err))
+		} else {
+			fmt.Fprint(cmd.OutOrStdout(), separator, &report)
+			separator = "\n"
+		}
+	}
+	if len(problems) > 0 {
+		problems = append(problems, fmt.Errorf("%d of %d jobs did not pass", len(problems), len(paths)))
+	}
+	return errors.Join(problems...)
+}
+
+func checkJob(cmd *cobra.Command, out io.Writer, path string, sample *sampling) error {
+	j, compiled, err := compileJob(cmd, path)
+	if err != nil {
+		return err
+	}
+	if err := checkAgainstFormat(j); err != nil {
+		return j.Locate(err)
+	}
+	verdict := []string{"Fields and types were not checked against data; give --input SAMPLE for that."}
+	var tables *lookup.Tables
+	if len(sample.inputs) > 0 || j.Source().Kind == job.File {
+		s, err := sample.read(cmd.Context(), j, compiled)
+		if err != nil {
+			return err
+		}
+		tables = s.Scanner.Tables
+		verdict = describeSamples(s, compiled)
+	} else {
+		tables, err = lookup.LoadLocal(cmd.Context(), compiled)
+		if err != nil {
+			return j.Locate(err)
+		}
+	}
+	fmt.Fprintf(out, "%s has no mistakes.\n\n", term.Safe(path))
+	if err := describeJob(out, j, compiled, tables); err != nil {
+		return err
+	}
+	fmt.Fprintln(out)
+	for _, line := range append(verdict, unusedLookups(j, compiled)...) {
+		if _, err := fmt.Fprintln(out, term.Safe(line)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkAgainstFormat finds the fields that no message of the job's schema can have.
+func checkAgainstFormat(j *job.Job) error {
+	if !j.Source().IsPubSub() && j.Payload == "" { // Its events come in no message.
+		return nil
+	}
+	var found mistake.List
+	for _, one := range j.Each() {
+		plan, err := plans.Compile(one.Aggregation, one.Setting()) // Alone, since two may give one name to different lists.
+		if err != nil || plan.Format == nil {
+			return err
+		}
+		found.Check("", plan.Named(plan.CheckFields(schemas.Survey(plan.Format, plan.Query))))
+	}
+	for i := range found {
+		found[i].Message = strings.Replace(found[i].Message, "no event has", "no message of the schema has", 1)
+	}
+	return found.Err()
+}
+
 // compileJob loads a job as it is written. A sample stands in for its events, not for its input, which may be a stream.
-func compileJob(cmd *cobra.Command, path string) (*job.Job, *engine.Plan, error) {
-	j, err := job.Load(path, job.Overrides{Payload: payloadFlag(cmd)})
+func compileJob(cmd *cobra.Command, path string) (*job.Job, []*engine.Plan, error) {
+	j, err := job.Load(path, job.Overrides{Payload: payloadFlag(cmd), Only: onlyFlag(cmd)})
 	if err != nil {
 		return nil, nil, err
 	}
-	plan, err := plans.Compile(j.Aggregation, j.Setting())
-	return j, plan, err
+	compiled, err := compile(j)
+	return j, compiled, err
 }
 
-// sampling holds the flags that check and compare share.
-type sampling struct {
-	inputs []string
-	limit  uint32
-}
-
-func (o *sampling) addFlags(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&o.inputs, "input", nil,
-		"read the events from `SAMPLE`: a path, a glob, a gs:// pattern, a bq:// table or - (repeatable)")
-	addPayloadFlag(cmd)
-	cmd.Flags().Uint32Var(&o.limit, "events", compare.DefaultLimit, "stop after about `N` events; one above 1 kB counts as several")
-}
-
-// read returns a sample, or the mistakes that it shows: a field that no event has, or faults that spoil most events.
-func (o *sampling) read(ctx context.Context, j *job.Job, plan *engine.Plan) (*compare.Sample, error) {
-	inputs := o.inputs
-	if len(inputs) == 0 {
-		inputs = j.Inputs()
+// compile returns a plan for each of a job's aggregations.
+func compile(j *job.Job) ([]*engine.Plan, error) {
+	var definitions []engine.Definition
+	for _, one := range j.Each() {
+		definitions = append(definitions, engine.Definition{Aggregation: one.Aggregation, Setting: one.Setting()})
 	}
-	for _, input := range inputs {
-		if place, err := job.ParsePlace(input); err != nil || place.IsPubSub() {
-			return nil, usageError{fmt.Errorf("a sample cannot be read from %s; "+
-				"save some events in a file, and give it as --input", input)}
-		}
-	}
-	s, err := compare.NewSample(plan, max(int(o.limit), 1))
-	if err == nil {
-		s.FetchSchemas(registry.Fetcher(ctx))
-		s.LookAhead(files.Lookahead(ctx, plan.FileQuery()))
-		err = files.Each(ctx, inputs, plan.FileQuery(), s.Read)
-	}
-	if err != nil && !errors.Is(err, compare.ErrFull) {
-		return nil, err
-	}
-	var found mistake.List
-	found.Check("", plan.CheckFields(s.Survey()))
-	missing := len(found) > 0
-	for _, fault := range s.Faults {
-		// A missing time field is reported already, and would be the fault of every event.
-		if path := plan.Blame(fault.First.Reason); 2*s.Tally.Malformed > s.Tally.Read() && (!missing || path != "input") {
-			found.Add(path, "%s", describeFault(s, fault))
-		}
-	}
-	return s, j.Locate(found.Err())
-}
-
-func describeFault(s *compare.Sample, f compare.Fault) string {
-	return fmt.Sprintf("%d of %d events would be rejected, the first at %s: %s", f.Count, s.Tally.Read(), f.First.Origin, f.First.Reason)
-}
-
-func sampleWarnings(s *compare.Sample) (warnings []string) {
-	for _, fault := range s.Faults {
-		warnings = append(warnings, "Warning: "+term.Safe(describeFault(s, fault)))
-	}
-	for _, warning := range s.Survey().Warnings() {
-		warnings = append(warnings, "Warning: "+term.Safe(warning))
-	}
-	if s.Tally.Read() == 0 {
-		warnings = append(warnings, "Warning: with no events, fields and types could not be checked.")
-	} else if s.Tally.Counted == 0 {
-		warnings = append(warnings, "Warning: where keeps no event of the sample; check its values and their letter case.")
-	}
-	return warnings
-}
-
-func describeJob(out io.Writer, j *job.Job, plan *engine.Plan) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	say := func(applies bool, label, format string, args ...any) {
-		if applies {
-			fmt.Fprintf(w, "%s\t%s\n", label, term.Safe(fmt.Sprintf(format, args...)))
-		}
-	}
-	stream := j.Source().IsPubSub()
-	say(true, "Reads", "%s, timed by %s", placeName(j.Source(), "standard input"), cmp.Or(plan.TimeName(), j.Time.Attribute, "publish time"))
-	say(j.Payload != "", "Opens", "the message in %s", j.Payload)
-	say(j.Format.Avro != "", "Decodes", "messages as Avro, by %s", j.Format.Avro)
-	say(j.Format.Protobuf != "", "Decodes", "messages as Protobuf, by %s", j.Format.Protobuf)
-	for _, list := range plan.Unnest {
-		say(true, "Unnests", "%s, each item as %s", list.Path, list.Name)
-	}
-	say(j.Where != "", "Keeps", "events where %s", j.Where)
-	say(plan.Dedupes(), "Drops", "repeats of %s", j.Dedupe.Field+j.Dedupe.Attribute)
-	say(true, "Windows", "%s", j.Window)
-	say(stream, "Waits", "%s", phrase.Wait(j.Aggregation))
-	say(stream && plan.Early > 0, "Previews", "open windows every %s", j.Early)
-	say(stream, "Corrects", "%s", phrase.Late(j.Aggregation, plan.Setting))
-	say(j.Fill != "", "Fills", "empty windows with %s", j.Fill)
-	say(j.Having != "", "Keeps", "rows having %s", j.Having)
-	say(j.Top.N > 0, "Keeps", "the top %d of each window by %s", j.Top.N, j.Top.By)
-	for _, sink := range j.Sinks() {
-		say(true, "Writes", "rows to %s", placeName(sink, "standard output"))
-	}
-	say(true, "Writes", "rejected events to %s", placeName(j.Rejects(), "standard output"))
-
-	fmt.Fprint(w, "\nColumn\tType\tFrom\n")
-	for _, c := range record.WindowColumns() {
-		fmt.Fprintf(w, "%s\t%s\tthe window\n", c.Name, c.Kind)
-	}
-	for i, c := range plan.Schema.Keys {
-		fmt.Fprintf(w, "%s\t%s\tkey %s\n", c.Name, c.Kind, term.Safe(j.GroupBy[i].Expr))
-	}
-	for i, c := range plan.Schema.Measures {
-		fmt.Fprintf(w, "%s\t%s\t%s\n", c.Name, c.Kind, term.Safe(j.Measures[i].Expr))
-	}
-	fmt.Fprintf(w, "%s\t%s\tthe number of events in the row\n", record.EventsColumn, record.Int)
-	return w.Flush()
-}
-
-func placeName(p job.Place, standard string) string {
-	if p.Kind == job.Standard {
-		return standard
-	}
-	return p.Text
+	return plans.CompileTogether(definitions)
 }

@@ -99,7 +99,7 @@ func currentVersion() string {
 	return version
 }
 
-// loadJob reads a job file, with whichever of --input, --payload, --output and --rejected the command has.
+// loadJob reads a job file, with whichever of --input, --payload, --output, --rejected and --only the command has.
 func loadJob(cmd *cobra.Command, path string) (*job.Job, error) {
 	var o job.Overrides
 	inputs, _ := cmd.Flags().GetStringArray("input") // A flag that the command lacks overrides nothing.
@@ -109,9 +109,13 @@ func loadJob(cmd *cobra.Command, path string) (*job.Job, error) {
 	o.Output, _ = cmd.Flags().GetStringArray("output")
 	o.Rejected, _ = cmd.Flags().GetString("rejected")
 	o.Payload = payloadFlag(cmd)
+	o.Only = onlyFlag(cmd)
 	j, err := job.Load(path, o)
 	if err != nil {
 		return nil, usageError{err}
+	}
+	if len(o.Only) > 0 && j.Source().IsPubSub() {
+		return nil, usageError{errOnlyOnStream}
 	}
 	return j, nil
 }

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mullion/mullion/internal/command/compare"
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/internal/term"
 	"github.com/mullion/mullion/transforms/windows"
@@ -24,7 +27,7 @@ func compareCommand() *cobra.Command {
 		Short: "Show what each choice of window would cost on your events",
 		Long: "Compare runs a sample through the job's window and others. For each it measures peak state, rows a day,\n" +
 			"windows for each event, the delay to an answer, and the bursts that an edge cuts. It also recommends\n" +
-			"a wait, taking the sample's order as that of arrival, and a session gap.",
+			"a wait, taking the sample's order as that of arrival, and a session gap. Each aggregation gets its own report.",
 		Example: "  mullion compare job.yaml --html windows.html\n" +
 			"  mullion compare stream.yaml --input sample.jsonl --window 'sliding 30s every 10s' --window 'session 30m'",
 		Args: cobra.ExactArgs(1),
@@ -36,31 +39,70 @@ func compareCommand() *cobra.Command {
 			if page != "" && !strings.HasPrefix(strings.ToLower(filepath.Ext(page)), ".htm") { // It could be the job, named second.
 				return usageError{fmt.Errorf("--html %s would be replaced by a web page; end the name in .html", page)}
 			}
-			j, plan, err := compileJob(cmd, args[0])
+			j, compiled, err := compileJob(cmd, args[0])
 			if err != nil {
 				return err
 			}
-			if !j.Time.IsInPayload() && j.Payload == "" {
-				return j.Locate(mistake.List{{Path: "time", Message: "a sample has no publish times or attributes; give time.field to compare windows"}})
+			if err := checkTimesInSample(compiled); err != nil {
+				return j.Locate(err)
 			}
-			s, err := sample.read(cmd.Context(), j, plan)
+			s, err := sample.read(cmd.Context(), j, compiled)
 			if err != nil {
 				return err
 			}
-			report, err := compare.Compare(j.Name, s, others)
-			if err != nil {
+			reports, err := compareEach(cmd.OutOrStdout(), s.Samples, others)
+			if err != nil || page == "" {
 				return err
 			}
-			if _, err := fmt.Fprint(cmd.OutOrStdout(), report); err != nil || page == "" {
-				return err
-			}
-			return writePage(cmd, report, page)
+			return writePage(cmd, j.Name, reports, page)
 		},
 	}
 	sample.addFlags(cmd)
 	cmd.Flags().StringArrayVar(&choices, "window", nil, "compare with this `WINDOW`, such as 'fixed 1d zone Europe/Berlin'; repeatable (default: a few near the job's)")
 	cmd.Flags().StringVar(&page, "html", "", "also write `FILE`, a page with a timeline and the curves, which needs no network")
 	return cmd
+}
+
+func checkTimesInSample(compiled []*engine.Plan) error {
+	var found mistake.List
+	for _, plan := range compiled {
+		if !plan.Spec.Time.IsInPayload() && plan.Spec.Payload == "" {
+			const remedy = "a sample has no publish times or attributes; give time.field to compare windows"
+			found.Check("", plan.Named(mistake.List{{Path: "time", Message: remedy}}))
+		}
+	}
+	return found.Err()
+}
+
+// compareEach prints a report for each aggregation. One that counts no event does not stop the others.
+func compareEach(out io.Writer, samples []*compare.Sample, others []windows.Window) ([]*compare.Report, error) {
+	var reports []*compare.Report
+	for i, s := range samples {
+		report, err := compare.Compare(s, others)
+		var text string
+		switch {
+		case err == nil:
+			reports = append(reports, report)
+			text = report.String()
+		case errors.Is(err, compare.ErrNoEvents) && len(samples) > 1:
+			text = s.String() + " There is nothing to compare.\n"
+		default:
+			return nil, err
+		}
+		if s.Aggregation() != "" {
+			text = heading(s.Aggregation()) + "\n\n" + text
+		}
+		if i > 0 {
+			text = "\n" + text
+		}
+		if _, err := io.WriteString(out, text); err != nil {
+			return nil, err
+		}
+	}
+	if len(reports) == 0 {
+		return nil, compare.ErrNoEvents
+	}
+	return reports, nil
 }
 
 func parseWindows(texts []string) ([]windows.Window, error) {
@@ -74,9 +116,9 @@ func parseWindows(texts []string) ([]windows.Window, error) {
 	return parsed, nil
 }
 
-func writePage(cmd *cobra.Command, report *compare.Report, path string) error {
+func writePage(cmd *cobra.Command, job string, reports []*compare.Report, path string) error {
 	var page bytes.Buffer
-	if err := report.WriteHTML(&page); err != nil {
+	if err := compare.WriteHTML(&page, job, reports...); err != nil {
 		return err
 	}
 	if err := os.WriteFile(path, page.Bytes(), 0o666); err != nil {

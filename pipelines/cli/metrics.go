@@ -3,9 +3,11 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -35,8 +37,9 @@ func serveMetrics(address, job string, monitor *pipelines.Monitor) (stop func(),
 	routes := http.NewServeMux()
 	routes.Handle("/metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	routes.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) {
-		if stalled := monitor.Status().Stalled; stalled > unhealthyAfter {
-			http.Error(w, fmt.Sprintf("waiting for Pub/Sub or a sink for %s", stalled.Round(time.Second)), http.StatusServiceUnavailable)
+		if s := monitor.Status(); s.Stalled > unhealthyAfter {
+			problem := fmt.Sprintf("waiting for %s for %s", s.WaitingFor, s.Stalled.Round(time.Second))
+			http.Error(w, problem, http.StatusServiceUnavailable)
 			return
 		}
 		fmt.Fprintln(w, "ok")
@@ -48,21 +51,55 @@ func serveMetrics(address, job string, monitor *pipelines.Monitor) (stop func(),
 }
 
 func collect(out chan<- prometheus.Metric, s pipelines.Status) {
-	send := func(name, help string, kind prometheus.ValueType, value float64, labels prometheus.Labels) {
-		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("mullion_"+name, help, nil, labels), kind, value)
+	job := series{out: out}
+	job.counter("rejects_total", "Rejects that were stored. An event that several aggregations reject is one.", s.Rejected)
+	job.gauge("stalled_seconds", "Time since Pub/Sub and the sinks last both answered.", s.Stalled.Seconds())
+	if !hasNames(s) {
+		job.aggregation(pipelines.AggregationStatus{Tally: s.Tally, Watermark: s.Watermark, Open: s.Open})
+		return
 	}
-	for name, n := range s.All() {
-		if name != "rows" && name != "refused" {
-			send("events_total", "Events read, by what became of them.", prometheus.CounterValue, float64(n), prometheus.Labels{"outcome": name})
+	for _, a := range s.Aggregations {
+		job.with("aggregation", a.Name).aggregation(a)
+	}
+}
+
+// series sends metrics that have some labels.
+type series struct {
+	out    chan<- prometheus.Metric
+	labels prometheus.Labels
+}
+
+func (s series) with(label, value string) series {
+	labels := prometheus.Labels{label: value}
+	maps.Copy(labels, s.labels)
+	return series{s.out, labels}
+}
+
+func (s series) aggregation(a pipelines.AggregationStatus) {
+	for name, n := range a.All() {
+		if !slices.Contains([]string{"rows", "refused", "unmatched"}, name) {
+			s.with("outcome", name).counter("events_total", "Events read, by what became of them.", n)
 		}
 	}
 	lag := 0.0
-	if !s.Watermark.IsZero() {
-		lag = time.Since(s.Watermark).Seconds()
+	if !a.Watermark.IsZero() {
+		lag = time.Since(a.Watermark).Seconds()
 	}
-	send("rows_total", "Rows given to the sinks, revisions included.", prometheus.CounterValue, float64(s.Rows), nil)
-	send("rows_refused_total", "Rows that a sink would not take.", prometheus.CounterValue, float64(s.Refused), nil)
-	send("watermark_lag_seconds", "How far the watermark is behind the clock.", prometheus.GaugeValue, lag, nil)
-	send("open_windows", "Open windows, counted for each key.", prometheus.GaugeValue, float64(s.Open), nil)
-	send("stalled_seconds", "Time since Pub/Sub and the sinks last both answered.", prometheus.GaugeValue, s.Stalled.Seconds(), nil)
+	s.counter("events_unmatched_total", "Events for which a lookup had no row.", a.Unmatched)
+	s.counter("rows_total", "Rows given to the sinks, revisions included.", a.Rows)
+	s.counter("rows_refused_total", "Rows that a sink would not take.", a.Refused)
+	s.gauge("watermark_lag_seconds", "How far the watermark is behind the clock.", lag)
+	s.gauge("open_windows", "Open windows, counted for each key.", float64(a.Open))
+}
+
+func (s series) counter(name, help string, n int64) {
+	s.send(name, help, prometheus.CounterValue, float64(n))
+}
+
+func (s series) gauge(name, help string, value float64) {
+	s.send(name, help, prometheus.GaugeValue, value)
+}
+
+func (s series) send(name, help string, kind prometheus.ValueType, value float64) {
+	s.out <- prometheus.MustNewConstMetric(prometheus.NewDesc("mullion_"+name, help, nil, s.labels), kind, value)
 }

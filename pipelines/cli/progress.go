@@ -9,11 +9,9 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/mullion/mullion/internal/term"
 	"github.com/mullion/mullion/pipelines"
-	"github.com/mullion/mullion/pipelines/job"
 )
 
 // status is the line at the foot of the terminal.
@@ -50,7 +48,9 @@ func showProgress(monitor *pipelines.Monitor) (hide func()) {
 			case <-ticker.C:
 			}
 			now := monitor.Status()
-			rate, before = (rate+float64(now.Read()-before)/every.Seconds())/2, now.Read()
+			read := eventsRead(now)
+			rate = (rate + float64(read-before)/every.Seconds()) / 2
+			before = read
 			status.Lock()
 			fmt.Fprint(os.Stderr, "\r\x1b[K\x1b[?7l"+progressLine(now, rate)+"\x1b[?7h") // With wrapping off, a narrow terminal cuts the line.
 			status.shown = true
@@ -74,8 +74,12 @@ func progressLine(s pipelines.Status, rate float64) string {
 		} else if !s.Watermark.IsZero() {
 			watermark = "at " + s.Watermark.UTC().Format(time.RFC3339)
 		}
-		return fmt.Sprintf("%s events/s · watermark %s · %s open · %s rows · %s rejected",
-			humanize.Comma(int64(rate)), watermark, humanize.Comma(s.Open), humanize.Comma(s.Rows), humanize.Comma(s.Late+s.Malformed+s.Refused))
+		line := fmt.Sprintf("%s events/s · watermark %s · %s open · %s rows · %s rejected",
+			humanize.Comma(int64(rate)), watermark, humanize.Comma(s.Open), humanize.Comma(s.Rows), humanize.Comma(rejected(s)))
+		if s.WaitingFor != "" { // It comes first, since a narrow terminal cuts the line.
+			return "waiting for " + term.Safe(s.WaitingFor) + " · " + line
+		}
+		return line
 	case s.TotalBytes == 0:
 		return humanize.Bytes(uint64(s.Bytes)) + " read"
 	}
@@ -83,23 +87,11 @@ func progressLine(s pipelines.Status, rate float64) string {
 	return fmt.Sprintf("%s%s %s of %s", strings.Repeat("█", filled), strings.Repeat("░", width-filled), humanize.Bytes(uint64(s.Bytes)), humanize.Bytes(uint64(s.TotalBytes)))
 }
 
-// summary accounts for every event.
-func summary(j *job.Job, s pipelines.Status, took time.Duration) string {
-	text := fmt.Sprintf("%d read = %d counted + %d filtered + %d duplicate + %d late + %d malformed", s.Read(), s.Counted, s.Filtered, s.Duplicate, s.Late, s.Malformed)
-	if s.NoWindow > 0 {
-		text += fmt.Sprintf(" + %d in no window", s.NoWindow)
+// eventsRead counts each event once. It goes by the aggregation that has read fewest, since unnest makes more of them.
+func eventsRead(s pipelines.Status) int64 {
+	read := s.Read()
+	for _, a := range s.Aggregations {
+		read = min(read, a.Read())
 	}
-	text += fmt.Sprintf("\n%d %s in %s", s.Rows, english.PluralWord(int(s.Rows), "row", ""), took.Round(time.Millisecond))
-	if s.Refused > 0 {
-		text += fmt.Sprintf(", of which a sink refused %d", s.Refused)
-	}
-	if s.Unfinished {
-		text += "; to stop quickly it left the rest unwritten, and the next run writes them as their windows close"
-	} else if s.Open > 0 {
-		text += "; windows that were still open are marked partial, and the next run completes them"
-	}
-	if example := s.Example; example.Cause != "" {
-		text += fmt.Sprintf("\n%d rejected, kept in %s. For example, %s: %s", s.Late+s.Malformed+s.Refused, j.Rejected, example.Origin, example.Reason)
-	}
-	return term.SafeLines(text) + "\n"
+	return read
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/gcp"
 	"github.com/mullion/mullion/internal/localio/files"
-	"github.com/mullion/mullion/internal/plans"
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/internal/schemas/registry"
 	"github.com/mullion/mullion/internal/stream/subscription"
@@ -52,10 +51,11 @@ func publishCommand() *cobra.Command {
 }
 
 func publishFile(ctx context.Context, j *job.Job, topic, pattern string) (sent int, err error) {
-	plan, err := plans.Compile(j.Aggregation, j.Setting())
+	compiled, err := compile(j)
 	if err != nil {
 		return 0, err
 	}
+	plan := compiled[0] // They all read messages in one way.
 	publisher, err := gcp.NewPublisher(ctx, topic)
 	if err != nil {
 		return 0, err
@@ -68,7 +68,7 @@ func publishFile(ctx context.Context, j *job.Job, topic, pattern string) (sent i
 	if err != nil {
 		return 0, err
 	}
-	maker := publish.NewMaker(plan, encode)
+	maker := publish.NewMaker(compiled, encode)
 	err = files.Each(ctx, []string{pattern}, plan.FileQuery(), func(file read.Source) error {
 		for {
 			batch, err := file.Next(nil)

@@ -26,6 +26,7 @@ func runCommand() *cobra.Command {
 		Long:  "Run a job. Rows go to its outputs; progress and a summary that accounts for every event go to standard error.",
 		Example: `  mullion run job.yaml
   mullion run job.yaml --input 'logs/*.jsonl.gz' --output rows.csv
+  mullion run shop.yaml --only visits --input 'archive/*.avro'
   mullion run job.yaml --runner direct     # from cron: read what is waiting, write, exit
   mullion run job.yaml --runner dataflow --dry-run`,
 		Args: cobra.ExactArgs(1),
@@ -34,8 +35,9 @@ func runCommand() *cobra.Command {
 	flags.StringVar(&o.Runner, "runner", pipelines.Prism, "prism, direct or dataflow")
 	flags.StringArray("input", nil, "read this in place of the job's input (repeatable for files and tables)")
 	addPayloadFlag(cmd)
-	flags.StringArray("output", nil, "write here in place of the job's output (repeatable)")
+	flags.StringArray("output", nil, "write here in place of every output; {name} is an aggregation's name (repeatable)")
 	flags.String("rejected", "", "put rejected events here")
+	addOnlyFlag(cmd)
 	flags.StringVar(&o.State, "state", "", "folder for a stream's state (default .mullion/NAME beside the job file)")
 	flags.DurationVar(&o.UntilIdle, "until-idle", 0, "stop a stream after this long with no message (default: never or, on direct, once the backlog is read)")
 	flags.StringVar(&metrics, "metrics", "", "serve /metrics and /healthz at this address; :9090 means 127.0.0.1:9090")

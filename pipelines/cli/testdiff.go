@@ -20,32 +20,63 @@ import (
 
 // expectation is one of a test's lists, beside what the job gave.
 type expectation struct {
-	key     string
-	columns []string
+	// key is rows or rejected. aggregation is empty in a job that has only one.
+	key, aggregation string
+	columns          []string
 	// usual is how many of the columns are written if the test names none.
 	usual int
 	want  []map[string]json.RawMessage
 	got   [][]record.Value
 }
 
-func expectations(test job.Test, o pipelines.Outcome) []expectation {
+// path leads from the test to the list.
+func (e *expectation) path() string { return strings.TrimSuffix(e.key+"."+e.aggregation, ".") }
+
+func expectations(test job.Test, trials []trial) (all []expectation) {
+	for _, t := range trials {
+		name := t.job.AggregationName()
+		rows, rejected := test.Rows, test.Rejected
+		if name != "" {
+			rows, rejected = test.RowsOf[name], test.RejectedOf[name]
+		}
+		if _, hasRows := test.RowsOf[name]; hasRows || namesNone(test) {
+			all = append(all, expectedRows(name, rows, t.outcome))
+		}
+		all = append(all, expectedRejects(name, rejected, t.outcome))
+	}
+	return all
+}
+
+func expectedRows(aggregation string, items []job.Object, o pipelines.Outcome) expectation {
 	usual := record.Names(append(record.WindowColumns(), o.Schema.Columns()...))
-	rows := expectation{key: "rows", columns: append(usual, record.EventsColumn), usual: len(usual)}
+	e := expectation{
+		key: "rows", aggregation: aggregation,
+		columns: append(usual, record.EventsColumn), usual: len(usual), want: membersOfEach(items),
+	}
 	for _, row := range o.Rows {
 		start, end := row.Bounds()
-		rows.got = append(rows.got, slices.Concat([]record.Value{start, end}, row.Values, []record.Value{record.IntValue(row.Events)}))
+		values := slices.Concat([]record.Value{start, end}, row.Values)
+		e.got = append(e.got, append(values, record.IntValue(row.Events)))
 	}
-	rejected := expectation{key: "rejected", columns: []string{"cause", "reason"}, usual: 1}
+	return e
+}
+
+func expectedRejects(aggregation string, items []job.Object, o pipelines.Outcome) expectation {
+	e := expectation{
+		key: "rejected", aggregation: aggregation,
+		columns: []string{"cause", "reason"}, usual: 1, want: membersOfEach(items),
+	}
 	for _, r := range o.Rejects {
-		rejected.got = append(rejected.got, []record.Value{record.StringValue(r.Cause), record.StringValue(r.Reason)})
+		e.got = append(e.got, []record.Value{record.StringValue(r.Cause), record.StringValue(r.Reason)})
 	}
-	for _, item := range test.Rows {
-		rows.want = append(rows.want, membersOf(item))
+	return e
+}
+
+func membersOfEach(items []job.Object) (each []map[string]json.RawMessage) {
+	for _, item := range items {
+		each = append(each, membersOf(item))
 	}
-	for _, item := range test.Rejected {
-		rejected.want = append(rejected.want, membersOf(item))
-	}
-	return []expectation{rows, rejected}
+	return each
 }
 
 // membersOf returns nil for anything but a map.
@@ -122,11 +153,11 @@ func (e *expectation) unmatched() (missing, extra []int) {
 }
 
 // differences returns the lines of a diff, or none if the test passes.
-func differences(test job.Test, o pipelines.Outcome) (lines []string) {
-	for _, e := range expectations(test, o) {
+func differences(test job.Test, trials []trial) (lines []string) {
+	for _, e := range expectations(test, trials) {
 		missing, extra := e.unmatched()
 		if len(missing)+len(extra) > 0 {
-			lines = append(lines, fmt.Sprintf("%s: expected %d, got %d, %d alike", e.key, len(e.want), len(e.got), len(e.got)-len(extra)))
+			lines = append(lines, fmt.Sprintf("%s: expected %d, got %d, %d alike", e.path(), len(e.want), len(e.got), len(e.got)-len(extra)))
 		}
 		for i := range max(len(missing), len(extra)) {
 			if i < len(missing) {

@@ -2,138 +2,86 @@ package cli
 
 import (
 	"fmt"
+	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/token"
-
-	"github.com/mullion/mullion/pipelines"
 	"github.com/mullion/mullion/pipelines/job"
 )
 
 // updateTests edits the lines of the items that are wrong, and so keeps the rest of the file as it is.
 // It writes nothing unless the new file reads back with the same events and the right expectations.
-func updateTests(path string, j *job.Job, outcomes []pipelines.Outcome) error {
+func updateTests(path string, j *job.Job, trials [][]trial) error {
 	raw, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	text := string(raw)
-	for i, outcome := range outcomes {
-		for n := range expectations(j.Tests[i], outcome) {
-			e := expectations(j.Tests[i], outcome)[n]
-			if missing, extra := e.unmatched(); len(missing)+len(extra) == 0 {
-				continue
-			}
-			before := j
-			text = editLines(text, func(lines jobLines) jobLines { return lines.update(before, i, &e) })
-			if j, err = job.Parse(path, []byte(text), job.Overrides{}); err != nil || !slices.EqualFunc(j.Tests, before.Tests, sameEvents) {
-				return cannotUpdate(path, before.Tests[i])
+	file := jobText{string(raw), j}
+	for i, test := range j.Tests {
+		for _, e := range expectations(test, trials[i]) {
+			missing, extra := e.unmatched()
+			mustBeNamed := e.aggregation != "" && e.key == "rows" && namesNone(test) // Or it would no longer be compared.
+			if (len(missing)+len(extra) > 0 || mustBeNamed) && !file.mend(i, &e) {
+				return cannotUpdate(path, test)
 			}
 		}
 	}
-	for i, test := range j.Tests {
-		if len(differences(test, outcomes[i])) > 0 {
+	for i, test := range file.job.Tests {
+		if len(differences(test, trials[i])) > 0 {
 			return cannotUpdate(path, test)
 		}
 	}
+	text := file.text
 	if text == string(raw) {
 		return nil
 	}
 	return os.WriteFile(path, []byte(text), 0o666)
 }
 
-func sameEvents(a, b job.Test) bool { return a.Name == b.Name && slices.Equal(a.Events, b.Events) }
+// jobText is a job file that is being edited, and what it now says.
+type jobText struct {
+	text string
+	job  *job.Job
+}
+
+// mend rewrites one list of a test, and reports whether it could.
+func (t *jobText) mend(test int, e *expectation) bool {
+	isThere := t.edit(func(l jobLines) jobLines { return l.addKey(t.job, test, e.key) })
+	if isThere && e.aggregation != "" {
+		isThere = t.edit(func(l jobLines) jobLines { return l.spreadNames(t.job, test, e.key) }) &&
+			t.edit(func(l jobLines) jobLines { return l.addName(t.job, test, e) })
+	}
+	return isThere && t.edit(func(l jobLines) jobLines { return l.update(t.job, test, e) })
+}
+
+// edit reports whether the changed text is still a job with the same events.
+func (t *jobText) edit(change func(jobLines) jobLines) bool {
+	ending := "\n"
+	if strings.Contains(t.text, "\r\n") {
+		ending = "\r\n"
+	}
+	lines := strings.Split(t.text, ending)
+	if strings.ContainsAny(strings.Join(lines, ""), "\r\n") { // With mixed line ends, the job's line numbers would not fit.
+		return false
+	}
+	text := strings.Join(change(lines), ending)
+	if text == t.text {
+		return true
+	}
+	edited, err := t.job.Reread([]byte(text))
+	if err != nil || !slices.EqualFunc(edited.Tests, t.job.Tests, sameEvents) {
+		return false
+	}
+	*t = jobText{text, edited}
+	return true
+}
+
+func sameEvents(a, b job.Test) bool {
+	return a.Name == b.Name && slices.Equal(a.Events, b.Events) && maps.EqualFunc(a.Lookups, b.Lookups, slices.Equal)
+}
 
 func cannotUpdate(path string, test job.Test) error {
 	return fmt.Errorf("%s: test %q cannot be updated, so the file is unchanged; "+
 		"save it as UTF-8, give name, events, rows and rejected a line each, outside { }, and share no rows between tests", path, test.Name)
-}
-
-// jobLines is a job file's lines, counted from zero.
-type jobLines []string
-
-func editLines(text string, edit func(jobLines) jobLines) string {
-	ending := "\n"
-	if strings.Contains(text, "\r\n") {
-		ending = "\r\n"
-	}
-	return strings.Join(edit(strings.Split(text, ending)), ending)
-}
-
-var (
-	// beforeKey matches a line's indentation, with the dash of a list's item.
-	beforeKey = regexp.MustCompile(`^ *(- +)?`)
-	noContent = regexp.MustCompile(`^\s*(#|$)`)
-)
-
-// update mends one list of a test.
-func (l jobLines) update(j *job.Job, test int, e *expectation) jobLines {
-	missing, extra := e.unmatched()
-	events, key := settingLine(j, "tests.%d.events", test)-1, settingLine(j, "tests.%d.%s", test, e.key)-1
-	if max(events, key) >= len(l) { // The file's line ends are mixed.
-		return l
-	}
-	depth := len(beforeKey.FindString(l[events]))
-	margin := strings.Repeat(" ", depth)
-	if !strings.HasPrefix(l[key][len(beforeKey.FindString(l[key])):], e.key) {
-		key = l.end(settingLine(j, "tests.%d", test)-1, depth-1, false)
-		l = slices.Insert(l, key, margin+e.key+":")
-	}
-	dash, end := margin+"  - ", l.end(key, depth, true)
-	var starts []int
-	for n := key + 1; n < end; n++ {
-		if lead := beforeKey.FindString(l[n]); strings.Contains(lead, "-") && (starts == nil || strings.Index(lead, "-") == strings.Index(dash, "-")) {
-			starts, dash = append(starts, n), lead
-		}
-	}
-	if len(starts) != len(e.want) || len(starts) == 0 { // The list is empty, in [ ], or an alias.
-		items := []string{l[key][:min(depth, len(l[key]))] + e.key + ":" + l.comment(key, end)}
-		for i := range e.got {
-			items = append(items, dash+e.written(i))
-		}
-		return slices.Replace(l, key, end, items...)
-	}
-	for _, i := range slices.Backward(extra[min(len(missing), len(extra)):]) {
-		l = slices.Insert(l, end, dash+e.written(i))
-	}
-	for n, i := range slices.Backward(missing) {
-		var item []string
-		stop := l.end(starts[i], strings.Index(dash, "-"), false)
-		if n < len(extra) {
-			item = []string{dash + e.written(extra[n]) + l.comment(starts[i], stop)}
-		}
-		l = slices.Replace(l, starts[i], stop, item...)
-	}
-	return l
-}
-
-// end returns the line after the value that starts on line start: what is indented beyond
-// depth and, under a key, the items and the closing bracket that YAML allows level with it.
-func (l jobLines) end(start, depth int, underKey bool) int {
-	end := start + 1
-	for n := end; n < len(l); n++ {
-		if noContent.MatchString(l[n]) {
-			continue
-		}
-		content := strings.TrimLeft(l[n], " ")
-		if indent := len(l[n]) - len(content); indent <= depth && (!underKey || indent < depth || !strings.ContainsAny(content[:1], "-]")) {
-			break
-		}
-		end = n + 1
-	}
-	return end
-}
-
-// comment returns the comments of some lines, to go at the end of the line that replaces them.
-func (l jobLines) comment(start, end int) (comments string) {
-	for _, t := range lexer.Tokenize(strings.Join(l[start:end], "\n")) {
-		if t.Type == token.CommentType {
-			comments += " #" + t.Value
-		}
-	}
-	return comments
 }

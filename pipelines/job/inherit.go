@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/mullion/mullion/internal/mistake"
 )
 
@@ -166,19 +168,21 @@ func (j *Job) moveInherited(found mistake.List) mistake.List {
 		case len(names) >= len(j.Aggregations) || isPlace(setting):
 			moved.Add(setting, "%s", m.Message)
 		default:
-			moved.Add(setting, "for %s, %s", strings.Join(names, " and "), m.Message)
+			moved.Add(setting, "for %s, %s", english.WordSeries(names, "and"), m.Message)
 		}
 		reported[key] = true
 	}
 	return moved
 }
 
-// sameMistake is equal for what several aggregations say of one setting. A place may read differently in each.
+// sameMistake is equal for what several aggregations say of one setting.
+// The remedy may differ, and so may the text of a place.
 func sameMistake(setting, message string) mistake.Mistake {
 	if isPlace(setting) {
 		return mistake.Mistake{Path: setting}
 	}
-	return mistake.Mistake{Path: setting, Message: message}
+	cause, _, _ := strings.Cut(message, "; ")
+	return mistake.Mistake{Path: setting, Message: cause}
 }
 
 func isPlace(setting string) bool {

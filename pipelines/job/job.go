@@ -28,6 +28,10 @@ type Job struct {
 	file  string
 	lines map[string]int
 
+	// folder and overrides are those that it was read with.
+	folder    string
+	overrides Overrides
+
 	resolved string
 	// aggregationName is set in the jobs that Each returns.
 	aggregationName string
@@ -105,7 +109,7 @@ type Workers struct {
 // Test is an example kept with a job.
 type Test struct {
 	Name     string              `json:"name" required:"true" doc:"What the example shows."`
-	Events   []Object            `json:"events" required:"true" doc:"Events in order of arrival. An item {_watermark: TIME} moves the watermark. An event may have _published and _attributes, or be a list of events or raw text."`
+	Events   []Object            `json:"events" required:"true" doc:"Events in order of arrival. An item {_watermark: TIME} moves the watermark. An event may have _published and _attributes, or be a list of events or raw text. _message gives those two to a list or a text."`
 	Lookups  map[string][]Object `json:"lookups,omitempty" doc:"A map of a lookup's name to the rows of its table. Needed unless the table is a local file."`
 	Rows     []Object            `json:"rows,omitempty" byName:"RowsOf" doc:"The rows that remain at the end. Columns that are left out are not compared. With aggregations, a map of name to rows."`
 	Rejected []Object            `json:"rejected,omitempty" byName:"RejectedOf" doc:"The events that are rejected, as {cause: late} or {cause: malformed, reason: TEXT}. With aggregations, a map of name to these."`

@@ -42,6 +42,9 @@ func Parse(fileName string, text []byte, o Overrides) (*Job, error) {
 	return parse(fileName, "", text, o)
 }
 
+// Reread reads another text as if it stood in the job's file, with the same overrides.
+func (j *Job) Reread(text []byte) (*Job, error) { return parse(j.file, j.folder, text, j.overrides) }
+
 func readFile(path string) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -60,7 +63,7 @@ func parse(fileName, folder string, text []byte, o Overrides) (*Job, error) {
 		return nil, &Error{fileName, []Mistake{*bad}}
 	}
 	o.apply(root)
-	j := &Job{MoreInputs: o.MoreInputs, file: fileName, lines: map[string]int{"": root.line}}
+	j := &Job{MoreInputs: o.MoreInputs, file: fileName, folder: folder, overrides: o, lines: map[string]int{"": root.line}}
 	d := decoder{lines: j.lines}
 	d.job(j, root)
 	j.fillDefaults(folder)

@@ -7,13 +7,15 @@ import (
 	"slices"
 
 	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/transforms/spec"
 	"github.com/mullion/mullion/transforms/windows"
 )
 
 // Report is what Compare found.
 type Report struct {
-	// Name is the job's, and Sample says what was read.
-	Name, Sample string
+	// Aggregation is empty in a job that has only one. Sample says what was read.
+	Aggregation, Sample string
 	// Choices starts with the job's own window.
 	Choices   []Choice
 	Wait, Gap Curve
@@ -65,10 +67,14 @@ type Point struct {
 	Value  float64
 }
 
+// ErrNoEvents is the error of a sample in which nothing was counted.
+var ErrNoEvents = errors.New("the job counts no event of the sample, so there is nothing to compare; " +
+	"`mullion check` says what becomes of them")
+
 // Compare measures the job's window and the others or, if there are none, some sensible ones.
-func Compare(name string, s *Sample, others []windows.Window) (*Report, error) {
+func Compare(s *Sample, others []windows.Window) (*Report, error) {
 	if len(s.events) == 0 {
-		return nil, errors.New("the job counts no event of the sample, so there is nothing to compare; `mullion check` says what becomes of them")
+		return nil, ErrNoEvents
 	}
 	for _, t := range s.tracks {
 		slices.Sort(t.times)
@@ -78,14 +84,20 @@ func Compare(name string, s *Sample, others []windows.Window) (*Report, error) {
 	span := inOrder[len(inOrder)-1].Time - inOrder[0].Time
 
 	gaps := s.gaps()
-	r := &Report{Name: name, Sample: s.String(), Wait: s.waits(), Gap: gaps.Curve, timeline: s.newTimeline(gaps.burst)}
+	r := &Report{
+		Aggregation: s.Aggregation(), Sample: s.String(),
+		Wait: s.waits(), Gap: gaps.Curve, timeline: s.newTimeline(gaps.burst),
+	}
 	if len(others) == 0 {
 		others = s.alternatives(gaps.best)
 	}
 	bursts, seen := s.bursts(gaps.burst), map[string]bool{}
 	for _, w := range append([]windows.Window{s.plan.Spec.Window}, others...) {
 		plan, err := s.planFor(w)
-		if err != nil {
+		if found, isRefused := errors.AsType[mistake.List](err); isRefused {
+			r.note("The window %s is left out, because of %s: %s.", w, found[0].Path, found[0].Message)
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		id := fmt.Sprint(plan.Layout.Gap, plan.Layout.MaxLength, plan.Layout.Grid)
@@ -146,8 +158,9 @@ func (s *Sample) planFor(w windows.Window) (*engine.Plan, error) {
 		return nil, err
 	}
 	a := s.plan.Spec
-	if a.Window = w; layout.Type == windows.TypeSession {
-		a.Top.N, a.Top.By = 0, ""
+	a.Window = w
+	if layout.Type == windows.TypeSession {
+		a.Top = spec.Top{}
 	}
 	if layout.Type == windows.TypeSession || layout.Type == windows.TypeGlobal {
 		a.Fill, a.FillLimit = "", 0

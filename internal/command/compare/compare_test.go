@@ -31,8 +31,9 @@ func counting(window string) spec.Aggregation {
 
 func sampleOf(t *testing.T, a spec.Aggregation, events string) *Sample {
 	t.Helper()
-	s := must(NewSample(must(engine.Compile(a, engine.Setting{})), DefaultLimit))
-	if err := s.Read(must(read.Open("sample", strings.NewReader(events), s.plan.Query))); err != nil && !errors.Is(err, ErrFull) {
+	sampler := must(NewSampler([]*engine.Plan{must(engine.Compile(a, engine.Setting{}))}, DefaultLimit))
+	s := sampler.Samples[0]
+	if err := sampler.Read(must(read.Open("sample", strings.NewReader(events), s.plan.Query))); err != nil && !errors.Is(err, ErrFull) {
 		t.Fatal(err)
 	}
 	return s
@@ -44,7 +45,7 @@ func reportOn(t *testing.T, a spec.Aggregation, events string, others ...string)
 	for _, text := range others {
 		choices = append(choices, must(ParseWindow(text)))
 	}
-	return must(Compare("job", sampleOf(t, a, events), choices))
+	return must(Compare(sampleOf(t, a, events), choices))
 }
 
 func at(times ...int) string {
@@ -150,7 +151,7 @@ func TestEveryJobHasAlternativesAndAPage(t *testing.T) {
 				a.Fill, a.FillLimit, a.Top = "zero", 3, spec.Top{N: 1, By: "n"}
 			}
 			r, page := reportOn(t, a, events), &strings.Builder{}
-			if err := r.WriteHTML(page); err != nil || len(r.Choices) < 2 || strings.Contains(page.String()+r.String(), "NaN") || strings.Contains(page.String(), "Zgotmpl") {
+			if err := WriteHTML(page, "job", r); err != nil || len(r.Choices) < 2 || strings.Contains(page.String()+r.String(), "NaN") || strings.Contains(page.String(), "Zgotmpl") {
 				t.Errorf("%s: %v\n%s", window, err, r)
 			}
 		}

@@ -82,8 +82,28 @@ type cell struct {
 	Bar  float64
 }
 
-// WriteHTML writes the report as one page that has no script and fetches nothing.
-func (r *Report) WriteHTML(w io.Writer) error {
+// WriteHTML writes the reports of a job as one page that has no script and fetches nothing.
+func WriteHTML(w io.Writer, job string, reports ...*Report) error {
+	var parts []part
+	for _, r := range reports {
+		parts = append(parts, r.part())
+	}
+	return page.Execute(w, struct {
+		Name  string
+		Parts []part
+	}{job, parts})
+}
+
+// part is what the page shows of one report.
+type part struct {
+	*Report
+	Headings []string
+	Cells    [][]cell
+	Timeline timeline
+	Charts   []chart
+}
+
+func (r *Report) part() part {
 	var headings []string
 	cells := make([][]cell, len(r.Choices))
 	for _, f := range figures {
@@ -100,11 +120,5 @@ func (r *Report) WriteHTML(w io.Writer) error {
 			}
 		}
 	}
-	return page.Execute(w, struct {
-		*Report
-		Headings []string
-		Cells    [][]cell
-		Timeline timeline
-		Charts   []chart
-	}{r, headings, cells, r.timeline, r.charts()})
+	return part{r, headings, cells, r.timeline, r.charts()}
 }

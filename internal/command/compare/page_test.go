@@ -23,7 +23,7 @@ func TestPageInABrowser(t *testing.T) {
 		events += fmt.Sprintf("{\"k\":%q,\"t\":%d}\n", key, i)
 	}
 	var page strings.Builder
-	if err := must(Compare("<i>job", sampleOf(t, counting("fixed 1m"), events), nil)).WriteHTML(&page); err != nil {
+	if err := WriteHTML(&page, "<i>job", must(Compare(sampleOf(t, counting("fixed 1m"), events), nil))); err != nil {
 		t.Fatal(err)
 	}
 	policy := regexp.MustCompile(`<meta http-equiv="Content-Security-Policy" content="default-src 'none'.*`)

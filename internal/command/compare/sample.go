@@ -4,31 +4,16 @@ package compare
 
 import (
 	"cmp"
-	"errors"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/engine/fold"
-	"github.com/mullion/mullion/internal/read"
-	"github.com/mullion/mullion/internal/schemas"
 	"github.com/mullion/mullion/transforms/record"
-	"github.com/mullion/mullion/transforms/windows"
 )
 
-// DefaultLimit is how many events a sample reads unless it is told otherwise.
-const DefaultLimit = 200_000
-
-// eventBytes is the size that counts as one event against the limit, so that large events cannot fill memory.
-const eventBytes = 1 << 10
-
-// ErrFull says that a sample has reached its limit, and that the input has more.
-var ErrFull = errors.New("the sample is full")
-
-// Sample is the first events of an input, as a job reads them.
+// Sample is the first events of an input, as one aggregation reads them.
 type Sample struct {
 	Tally  record.Tally
 	Faults []Fault
@@ -36,8 +21,6 @@ type Sample struct {
 	Full bool
 
 	plan    *engine.Plan
-	folder  *fold.Folder
-	room    int64
 	events  []event
 	tracks  []track
 	trackOf map[string]int
@@ -61,51 +44,8 @@ type track struct {
 	times []int64
 }
 
-// NewSample returns an empty sample that takes about limit events.
-func NewSample(plan *engine.Plan, limit int) (*Sample, error) {
-	gapless := plan.Spec // The job's own windows may leave events out.
-	gapless.Window = windows.Fixed(time.Hour)
-	reader, err := engine.Compile(gapless, plan.Setting)
-	if err != nil {
-		return nil, err
-	}
-	s := &Sample{plan: plan, folder: fold.NewFolder(reader), room: int64(limit), trackOf: map[string]int{}}
-	s.folder.Repeats, s.folder.Observe = fold.NewRepeats(reader), s.keep
-	return s, nil
-}
-
-// FetchSchemas says how to get the schemas that archived messages name.
-func (s *Sample) FetchSchemas(fetch schemas.Fetch) { s.folder.Decoders.Fetch = fetch }
-
-// LookAhead lets whole files settle whether the sample's dates have the day or the month first.
-func (s *Sample) LookAhead(l *read.Lookahead) { s.folder.LookAhead(l) }
-
-// Read adds a file's events. It returns ErrFull if it had to leave some.
-func (s *Sample) Read(f read.Source) (err error) {
-	var chunk read.Batch
-	for {
-		chunk, err = f.Next(chunk)
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		s.Full = s.room <= 0
-		if s.Full {
-			return ErrFull
-		}
-		s.folder.FoldChunk(chunk, nil)
-		if err := s.folder.Err(); err != nil {
-			return err
-		}
-		_, batch := s.folder.Flush()
-		s.room -= max(batch.Tally.Read(), int64(chunk.Bytes()/eventBytes))
-		s.Tally.Add(batch.Tally)
-		for _, reject := range batch.Rejects {
-			s.noteFault(reject)
-		}
-	}
-}
+// Aggregation returns the name of the one that took the sample, if it has one.
+func (s *Sample) Aggregation() string { return s.plan.Name() }
 
 func (s *Sample) keep(e fold.Event) {
 	var id []byte
@@ -142,12 +82,6 @@ func (s *Sample) noteFault(reject record.Reject) {
 	} else if len(s.Faults) < mostKinds {
 		s.Faults = append(s.Faults, Fault{reject, 1, shape})
 	}
-}
-
-// Survey returns the fields that the events had.
-func (s *Sample) Survey() (survey read.Survey) {
-	s.folder.Survey(&survey)
-	return survey
 }
 
 // Keys returns the number of groups among the counted events.

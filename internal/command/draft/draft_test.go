@@ -40,9 +40,10 @@ func wantJob(t *testing.T, input, events string, want ...string) {
 		t.Fatalf("%v\n%s", err, d.Text)
 	}
 	plan, _ := engine.Compile(j.Aggregation, j.Setting())
-	s, _ := compare.NewSample(plan, compare.DefaultLimit)
+	sampler, _ := compare.NewSampler([]*engine.Plan{plan}, compare.DefaultLimit)
+	s := sampler.Samples[0]
 	f, _ := read.Open("sample", strings.NewReader(events), plan.FileQuery())
-	err = errors.Join(s.Read(f), plan.CheckFields(s.Survey()))
+	err = errors.Join(sampler.Read(f), plan.CheckFields(sampler.Survey()))
 	drafted := fmt.Sprintf("# Drafted from %s events.", humanize.Comma(s.Tally.Counted))
 	if err != nil || s.Tally.Malformed > 0 || !strings.HasPrefix(d.Text, drafted) {
 		t.Errorf("%v %v\n%s", err, s.Faults, d.Text)

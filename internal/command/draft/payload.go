@@ -22,9 +22,12 @@ type envelope struct {
 const messageNames = "data attributes message_id messageId publish_time publishTime ordering_key orderingKey " +
 	"subscription_name"
 
+const rejectNames = "cause reason origin payload payload_base64 payload_bytes part parts time " +
+	"aggregations message_id item publish_time attributes"
+
 var envelopes = []envelope{
 	{"message.data", "a Pub/Sub push body", "message.data", "message subscription deliveryAttempt ackId ack_id"},
-	{"payload", "a reject of Mullion's", "cause", "cause reason origin payload payload_base64"},
+	{"payload", "a reject of Mullion's", "cause", rejectNames},
 	{"data", "a Pub/Sub message", "message", messageNames},
 	{"data", "a Pub/Sub message", "publish", messageNames},
 	{"data", "", "data", "data attributes"},

@@ -111,14 +111,18 @@ func TestEnvelopes(t *testing.T) {
 	)
 	readings := lines(30, reading)
 	for name, c := range map[string][]string{
-		"push":            {wrapped(push, readings, asBase64), "payload: message.data", "_attributes.site", "!CHECK"},
-		"table of text":   {wrapped(table, readings, strconv.Quote), "payload: data", "!CHECK"},
-		"table of JSON":   {wrapped(table, readings, asIs), "payload: data"},
-		"table of bytes":  {wrapped(table, readings, asBase64), "payload: data"},
-		"table as CSV":    {"message_id,data\n" + wrapped("#,@", readings, asCell), "payload: data"},
-		"batches":         {wrapped(table, lines(30, "["+reading+"]"), asIs), "payload: data"},
-		"no metadata":     {wrapped(`{"data":@}`, readings, asBase64), "payload: data", "CHECK"},
-		"rejects":         {wrapped(`{"cause":"late","reason":"r","origin":"o","payload":@}`, readings, strconv.Quote)},
+		"push":           {wrapped(push, readings, asBase64), "payload: message.data", "_attributes.site", "!CHECK"},
+		"table of text":  {wrapped(table, readings, strconv.Quote), "payload: data", "!CHECK"},
+		"table of JSON":  {wrapped(table, readings, asIs), "payload: data"},
+		"table of bytes": {wrapped(table, readings, asBase64), "payload: data"},
+		"table as CSV":   {"message_id,data\n" + wrapped("#,@", readings, asCell), "payload: data"},
+		"batches":        {wrapped(table, lines(30, "["+reading+"]"), asIs), "payload: data"},
+		"no metadata":    {wrapped(`{"data":@}`, readings, asBase64), "payload: data", "CHECK"},
+		"rejects":        {wrapped(`{"cause":"late","reason":"r","origin":"o","payload":@}`, readings, strconv.Quote)},
+		"rejected messages": {
+			wrapped(`{"cause":"late","payload":@,"aggregations":["a"],"message_id":"#"}`, readings, strconv.Quote),
+			"payload: payload",
+		},
 		"text in a field": {wrapped(`{"n":#,"body":@}`, readings, strconv.Quote), "!payload"},
 	} {
 		t.Run(name, func(t *testing.T) { wantJob(t, "sample", c[0], append(c[1:], "ts\n", "device]", "temp)")...) })

@@ -30,9 +30,10 @@ func wantTypedJob(t *testing.T, input string, events int64, want ...string) {
 		t.Fatalf("%v\n%s", err, d.Text)
 	}
 	plan, _ := engine.Compile(j.Aggregation, j.Setting())
-	s, _ := compare.NewSample(plan, compare.DefaultLimit)
-	err = files.Each(t.Context(), []string{input}, plan.FileQuery(), s.Read)
-	if err := errors.Join(err, plan.CheckFields(s.Survey())); err != nil || s.Tally.Counted != events {
+	sampler, _ := compare.NewSampler([]*engine.Plan{plan}, compare.DefaultLimit)
+	s := sampler.Samples[0]
+	err = files.Each(t.Context(), []string{input}, plan.FileQuery(), sampler.Read)
+	if err := errors.Join(err, plan.CheckFields(sampler.Survey())); err != nil || s.Tally.Counted != events {
 		t.Errorf("%d counted; %v %v\n%s", s.Tally.Counted, err, s.Faults, d.Text)
 	}
 	for _, text := range want {

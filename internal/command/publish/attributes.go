@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/mullion/mullion/internal/engine"
@@ -15,17 +16,24 @@ type attributeReader struct {
 	sources []string
 }
 
-func newAttributeReader(plan *engine.Plan) *attributeReader {
+func newAttributeReader(plans []*engine.Plan) *attributeReader {
 	a := &attributeReader{}
 	var fields []read.Field
 	add := func(attribute string, field read.Field) {
 		a.sources = append(a.sources, attribute)
 		fields = append(fields, field)
 	}
-	for _, name := range plan.Attributes() {
+	var names []string
+	for _, plan := range plans {
+		names = append(names, plan.Attributes()...)
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
 		add(name, read.Field{Path: read.AttributesName + "." + name, Kind: record.String})
-		if name == plan.Spec.Time.Attribute {
-			add(name, timeField(plan))
+		for _, plan := range plans {
+			if name == plan.Spec.Time.Attribute {
+				add(name, timeField(plan))
+			}
 		}
 		add(name, read.Field{Path: name, Kind: record.String})
 	}

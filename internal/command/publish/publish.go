@@ -18,7 +18,7 @@ type Encode func(event []byte) ([]byte, error)
 
 // Maker makes a message of each event. It is for one goroutine.
 type Maker struct {
-	plan *engine.Plan
+	query *read.Query
 	// encode is nil for plain JSON, and opener unless the job has a payload.
 	encode     Encode
 	opener     *read.Opener
@@ -27,9 +27,10 @@ type Maker struct {
 	sent map[string]bool
 }
 
-// NewMaker returns a maker. encode may be nil.
-func NewMaker(plan *engine.Plan, encode Encode) *Maker {
-	m := &Maker{plan: plan, encode: encode, attributes: newAttributeReader(plan), sent: map[string]bool{}}
+// NewMaker takes the plans of a job, which were compiled together. encode may be nil.
+func NewMaker(plans []*engine.Plan, encode Encode) *Maker {
+	plan := plans[0]
+	m := &Maker{query: plan.Query, encode: encode, attributes: newAttributeReader(plans), sent: map[string]bool{}}
 	if plan.Envelopes != nil {
 		m.opener = plan.Envelopes.NewOpener()
 	}
@@ -41,7 +42,7 @@ func (m *Maker) Messages(batch read.Batch) ([]record.Message, error) {
 	if m.opener != nil {
 		return m.fromEnvelopes(batch)
 	}
-	return m.fromEvents(read.AsJSON(batch, m.plan.Query), batch.Origin)
+	return m.fromEvents(read.AsJSON(batch, m.query), batch.Origin)
 }
 
 // fromEvents sends an event that is malformed as it is, to be rejected by the job, unless it has to be encoded.
@@ -85,7 +86,13 @@ func (m *Maker) fromEnvelopes(batch read.Batch) (messages []record.Message, err 
 			if err != nil {
 				return nil, err
 			}
+			maps.DeleteFunc(opened.Attributes, isReserved)
+			for i := 0; i < len(made) && len(opened.Attributes) > 0; i++ { // A reject keeps its message's.
+				made[i].Attributes = opened.Attributes
+			}
 			messages = append(messages, made...)
+		case opened.Rejected != nil && opened.Rejected.Decoder != nil:
+			return nil, fmt.Errorf("%s: it is a row of CSV; put it in a file under its header, and publish that", origin(0))
 		case opened.Err != nil:
 			return nil, fmt.Errorf("%s: %w", origin(0), opened.Err)
 		case len(opened.Data) == 0:
