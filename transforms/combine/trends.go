@@ -1,7 +1,10 @@
 package combine
 
 import (
+	"math/big"
 	"time"
+
+	"github.com/quagmt/udecimal"
 
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -10,7 +13,9 @@ func init() {
 	builtinTrend[floatResets]("increase", record.Float, record.Float)
 	builtinTrend[decimalResets]("increase", record.Int, record.Int)
 	builtinTrend[decimalResets]("increase", record.Decimal, record.Decimal)
-	builtinTrend[area]("time_weighted_mean", record.Float, record.Float)
+	builtinTrend[floatArea]("time_weighted_mean", record.Float, record.Float)
+	builtinTrend[decimalArea]("time_weighted_mean", record.Float, record.Int)
+	builtinTrend[decimalArea]("time_weighted_mean", record.Float, record.Decimal)
 }
 
 // TrendVector is the Vector of a combiner that follows a number through time, from its value before the window.
@@ -97,18 +102,18 @@ func (s *decimalResets) result(first, last Reading, kind record.Kind) record.Val
 	return record.DecimalAs(kind, s.lost.total().Add(last.X.Decimal()).Sub(first.X.Decimal()))
 }
 
-// area sums each value times the nanoseconds for which it held.
-type area struct{ products exactProducts }
+// floatArea sums each value times the nanoseconds for which it held.
+type floatArea struct{ products exactProducts }
 
-func (s *area) merge(other *area) { s.products.merge(&other.products) }
-func (s *area) state(c *Codec)    { s.products.state(c) }
+func (s *floatArea) merge(other *floatArea) { s.products.merge(&other.products) }
+func (s *floatArea) state(c *Codec)         { s.products.state(c) }
 
 // nanosBetween returns two parts, since one float holds the nanoseconds of only 104 days.
 func nanosBetween(from, to Reading) (coarse, fine float64) {
 	return float64(to.Time-from.Time) * float64(time.Millisecond), float64(to.Nanos - from.Nanos)
 }
 
-func (s *area) step(from, to Reading) {
+func (s *floatArea) step(from, to Reading) {
 	x := from.X.Float()
 	coarse, fine := nanosBetween(from, to)
 	s.products.add(x, coarse)
@@ -117,7 +122,7 @@ func (s *area) step(from, to Reading) {
 	}
 }
 
-func (s *area) result(first, last Reading, _ record.Kind) record.Value {
+func (s *floatArea) result(first, last Reading, _ record.Kind) record.Value {
 	coarse, fine := nanosBetween(first, last)
 	if coarse == 0 && fine == 0 {
 		return record.FloatValue(last.X.Float())
@@ -128,4 +133,37 @@ func (s *area) result(first, last Reading, _ record.Kind) record.Value {
 	total := &s.products.rounded
 	total.merge(&s.products.lost)
 	return record.FloatValue(total.over(&nanos))
+}
+
+// decimalArea is floatArea for integers and decimals, which a float would round. It counts in milliseconds.
+type decimalArea struct{ total udecimal.Decimal }
+
+func (s *decimalArea) merge(other *decimalArea) { s.total = s.total.Add(other.total) }
+func (s *decimalArea) state(c *Codec)           { c.decimal(&s.total) }
+
+func millisBetween(from, to Reading) udecimal.Decimal {
+	const placesOfNanos = 6
+	millis := udecimal.MustFromInt64(to.Time-from.Time, 0)
+	if to.Nanos == from.Nanos {
+		return millis
+	}
+	return millis.Add(udecimal.MustFromInt64(int64(to.Nanos-from.Nanos), placesOfNanos))
+}
+
+func (s *decimalArea) step(from, to Reading) {
+	s.total = s.total.Add(from.X.Decimal().Mul(millisBetween(from, to)))
+}
+
+func (s *decimalArea) result(first, last Reading, _ record.Kind) record.Value {
+	millis := millisBetween(first, last)
+	if millis.IsZero() {
+		return record.FloatValue(last.X.Float())
+	}
+	mean, _ := new(big.Rat).Quo(ratio(s.total), ratio(millis)).Float64()
+	return record.FloatValue(mean)
+}
+
+func ratio(d udecimal.Decimal) *big.Rat {
+	r, _ := new(big.Rat).SetString(d.String()) // A decimal's text is always a number.
+	return r
 }

@@ -43,6 +43,7 @@ func TestTrendsWithNoWindow(t *testing.T) {
 		{"time_weighted_mean", everySecond(record.FloatValue, 10, 10, 10, 50, 1000), "20"},
 		{"time_weighted_mean", everySecond(record.FloatValue, 0.1, 0.1, 0.1, 0.1), "0.1"},
 		{"time_weighted_mean", everySecond(parsedDecimal, "1.5", "2.5", "9"), "2"},
+		{"time_weighted_mean", everySecond(parsedDecimal, "0.1", "0.2", "9"), "0.15"},
 		{"time_weighted_mean", oneInstant, "9"},
 		{"time_weighted_mean", withinAMillisecond, "5"},
 	} {
@@ -72,6 +73,12 @@ func TestTrendsKeepTheContractOnFineTimesAndWideValues(t *testing.T) {
 	}
 	testkit.CheckCombiner(t, combine.Fn("increase", record.Float), inputs...)
 	testkit.CheckCombiner(t, combine.Fn("time_weighted_mean", record.Float), inputs...)
+	for i := range inputs {
+		inputs[i].Time *= 1e10
+		inputs[i].X = record.DecimalValue(udecimal.MustFromInt64(int64(random.Uint64()), uint8(random.IntN(10))))
+	}
+	testkit.CheckCombiner(t, combine.Fn("increase", record.Decimal), inputs...)
+	testkit.CheckCombiner(t, combine.Fn("time_weighted_mean", record.Decimal), inputs...)
 }
 
 func TestReadingsAreStoredCompactly(t *testing.T) {
