@@ -17,6 +17,8 @@ type Chunk struct {
 	value int
 	// dialect is nil for JSON, which has an event a line.
 	dialect *dialect
+	// isFirst says that no rows of the file come before these.
+	isFirst bool
 	// data has room for padding.
 	data []byte
 
@@ -132,7 +134,7 @@ func (c *Chunk) Scan(w *Writer) {
 	if c.dialect == nil {
 		r.scanJSON(c.events)
 	} else {
-		r.scanCSV(c.dialect, c.events)
+		r.scanCSV(c)
 	}
 	w.unpad()
 	if len(c.data) > MaxEventBytes {

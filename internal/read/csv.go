@@ -124,6 +124,8 @@ type csvScanner struct {
 	row    []token
 	cellOf []int
 	layout RowLayout
+	// time is the number of the cell by which another header shows, or -1.
+	time int
 }
 
 func (r *Reader) newCSVScanner(d *dialect) *csvScanner {
@@ -132,6 +134,7 @@ func (r *Reader) newCSVScanner(d *dialect) *csvScanner {
 		row:     make([]token, len(d.names)),
 		cellOf:  slices.Repeat([]int{-1}, r.top.width),
 		layout:  d.rowLayout(),
+		time:    d.timeCell(r.query),
 	}
 	r.survey.noteNames(d.names)
 	for _, p := range r.query.places {
@@ -143,14 +146,18 @@ func (r *Reader) newCSVScanner(d *dialect) *csvScanner {
 	return s
 }
 
-func (r *Reader) scanCSV(d *dialect, events []column.Span) {
+func (r *Reader) scanCSV(c *Chunk) {
+	d := c.dialect
 	if r.csv == nil || r.csv.dialect != d {
 		r.csv = r.newCSVScanner(d)
 	}
 	r.fileMark = d.mark
-	for event, span := range events {
+	for event, span := range c.events {
 		if err := r.csv.scanRow(r, event, span); err != nil {
 			r.fail(event, err)
+		}
+		if r.csv.mayBeHeader(r.data) {
+			r.refuseOtherColumns(c, event)
 		}
 	}
 }

@@ -51,6 +51,7 @@ func findHeader(head []byte, wanted []string) (best *dialect, body int) {
 	best = &dialect{separator: ','}
 	bestScore := -1
 	bestHasEvents := false
+	var bestTimes []string
 	for _, separator := range []byte(separators) {
 		rows, ends := firstRows(head, separator)
 		for i, row := range rows {
@@ -58,9 +59,10 @@ func findHeader(head []byte, wanted []string) (best *dialect, body int) {
 			d.names = d.cells(row)
 			below := rows[min(i+1, len(rows)-1)]
 			score := d.countFound(wanted)<<20 + d.countNames(below)
-			wouldHideEvents := bestHasEvents && d.widens(best)
+			wouldHideEvents := bestHasEvents && (d.widens(best) || d.hasTimeOf(best, bestTimes))
 			if score > bestScore && !wouldHideEvents {
 				bestHasEvents = d.countNames(below) > 1 && slices.ContainsFunc(d.cells(below), isTime)
+				bestTimes = d.timesIn(below, wanted)
 				best = d
 				bestScore = score
 				body = ends[i]
@@ -77,6 +79,22 @@ func findHeader(head []byte, wanted []string) (best *dialect, body int) {
 // The events between the two are no title, and must not be skipped.
 func (d *dialect) widens(earlier *dialect) bool {
 	return d.separator == earlier.separator && d.countFound(earlier.names) == len(earlier.names)
+}
+
+// timesIn returns the wanted names whose cells hold times in a row.
+func (d *dialect) timesIn(row []byte, wanted []string) (names []string) {
+	cells := d.cells(row)
+	for _, name := range wanted {
+		if i := d.find(name); i >= 0 && i < len(cells) && isTime(cells[i]) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// hasTimeOf reports whether a header names a column in which the events below an earlier one have their time.
+func (d *dialect) hasTimeOf(earlier *dialect, times []string) bool {
+	return d.separator == earlier.separator && d.countFound(times) > 0
 }
 
 // mayBeEvent reports whether what was taken for the header could be an event, perhaps with another separator.

@@ -33,6 +33,8 @@ type File struct {
 	// line is the number of the next line, whose start may already be in carry.
 	line  int
 	carry []byte
+	// hasBegun says that a chunk has been filled.
+	hasBegun bool
 }
 
 // Columns returns the names of a delimited file's columns, or nil for JSON.
@@ -69,8 +71,9 @@ func (f *File) Next(spare Batch) (Batch, error) {
 func (f *File) fill(c *Chunk) (err error) {
 	*c = Chunk{
 		file: f.name, line: f.line, linesBefore: f.linesBefore, dialect: f.dialect,
-		data: c.data[:0], events: c.events[:0],
+		isFirst: !f.hasBegun, data: c.data[:0], events: c.events[:0],
 	}
+	f.hasBegun = true
 	switch {
 	case f.values != nil:
 		c.line = 0

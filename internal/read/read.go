@@ -82,6 +82,8 @@ type Reader struct {
 	errors []error
 	faults []Fault
 	events eventList
+	// err outlasts its batch.
+	err error
 
 	writer Writer
 	json   jsonScanner

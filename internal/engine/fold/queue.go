@@ -85,7 +85,8 @@ func (s *Scanner) decoderFor(attributes map[string]string) read.Decoder {
 	return decoder
 }
 
-// Err says that a message's schema could not be fetched. What has been folded since the last Flush must then be dropped.
+// Err says that a message's schema could not be fetched, or that a file's columns change.
+// What has been folded since the last Flush must then be dropped.
 func (s *Scanner) Err() error { return s.err }
 
 // QueueStruct takes an event that is a Go struct. stamp is its time if the job names none.

@@ -76,6 +76,7 @@ func (s *Scanner) FoldChunk(chunk read.Batch, turn *parallel.Turn) {
 func (s *Scanner) fold(in input, turn *parallel.Turn) {
 	s.snapshot = s.Tables.Snapshot()
 	s.malformed = append(s.malformed[:0], s.reader.Scan(in.records)...)
+	s.err = cmp.Or(s.err, s.reader.Err())
 	for _, f := range s.Folders {
 		f.foldScanned(in, s.malformed, turn)
 	}
@@ -115,6 +116,7 @@ func (s *Scanner) foldInput(in input, turn *parallel.Turn) {
 		inner.addMessage(opened.Data, decoder, e)
 	}
 	s.fold(input{records: &inner.messages, envelopes: inner.envelopes, file: in.file, opener: s.opener}, turn)
+	s.err = cmp.Or(s.err, s.opener.Err())
 	inner.reset()
 }
 
