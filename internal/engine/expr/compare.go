@@ -36,8 +36,15 @@ func (s Scope) compare(op string, left, right Node) (Expr, error) {
 	s.makeComparable(sides, want)
 	a, b := sides[0], sides[1]
 	test := s.comparer(comparisons[op], a, b)
+	_, aMeetsTime := s.timeBeside(a, b)
+	_, bMeetsTime := s.timeBeside(b, a)
+	isOrder := want == record.Float
 	return eachPair(widen(a, b.Kind), widen(b, a.Kind), record.Bool, func(env *Env, out, x, y *column.Column) {
 		test(env, out.Ints, x, y)
+		if isOrder && (aMeetsTime || bMeetsTime) {
+			blankMissing(out, x)
+			blankMissing(out, y)
+		}
 	}), nil
 }
 
@@ -82,6 +89,21 @@ func (c *comparison) apply(env *Env, out []int64, x, y *column.Column) {
 	default:
 		compareNumbers(c, out, x.Ints, y.Ints)
 	}
+}
+
+// applyToMixed is apply for values that keep the type they came in. As among keys, 7 and "7" are equal.
+func (c *comparison) applyToMixed(env *Env, out []int64, x, y *column.Column) {
+	c.apply(env, out, x, y)
+	for i := range out {
+		a, b := x.Value(i), y.Value(i)
+		if isTextOf(a, b) || isTextOf(b, a) {
+			out[i] = c[1]
+		}
+	}
+}
+
+func isTextOf(text, number record.Value) bool {
+	return text.Kind() == record.String && number.Kind().Numeric() && text.Text() == number.String()
 }
 
 func compareNumbers[T int64 | float64](c *comparison, out []int64, x, y []T) {

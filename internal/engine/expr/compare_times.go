@@ -25,6 +25,9 @@ func (s Scope) comparer(holds comparison, a, b Expr) comparer {
 		mirrored := s.timesOrTexts(comparison{holds[2], holds[1], holds[0]}, instant)
 		return func(env *Env, out []int64, x, y *column.Column) { mirrored(env, out, y, x) }
 	}
+	if a.Kind == record.Any && b.Kind == record.Any {
+		return holds.applyToMixed
+	}
 	return holds.apply
 }
 
@@ -44,19 +47,39 @@ func (s Scope) timeBeside(values, text Expr) (instant record.Value, isTime bool)
 
 // timesOrTexts compares the values on the left that are times with an instant, and the others with the right side.
 func (s Scope) timesOrTexts(holds comparison, instant record.Value) comparer {
-	standard, _ := read.NewClock("", cmp.Or(s.Zone, time.UTC)) // The default format cannot be refused.
+	own, _ := read.NewClock(s.TimeFormat, cmp.Or(s.Zone, time.UTC)) // A bad format is reported where it is set.
+	own = own.OrStandard()
 	return func(env *Env, out []int64, x, y *column.Column) {
 		holds.apply(env, out, x, y)
-		clock := standard // A clock remembers, so each goroutine needs its own.
+		clock := own // A clock remembers, so each goroutine needs its own.
 		for i := range out {
-			v := x.Value(i)
-			isTime := v.Kind() == record.Timestamp
-			if v.Kind() == record.String {
-				v, isTime = clock.ReadRFC3339(v.Text())
-			}
-			if isTime {
+			if v, isTime := asTime(&clock, x.Value(i)); isTime {
 				out[i] = holds[1+record.Compare(v, instant)]
 			}
 		}
+	}
+}
+
+// asTime reads a value as a field that is declared a timestamp would be.
+func asTime(clock *read.Clock, v record.Value) (at record.Value, isTime bool) {
+	if v.Kind() == record.Timestamp {
+		return v, true
+	}
+	text := strings.TrimSpace(v.Text())
+	if v.Kind().Numeric() {
+		text = v.String()
+	}
+	if !strings.ContainsAny(text, "0123456789") { // This spares most texts the search for a layout.
+		return record.Value{}, false
+	}
+	at, err := clock.Read(text)
+	return at, err == nil
+}
+
+// blankMissing makes NULL the rows of out in which x spells no value, as "-" does. As texts they precede every time.
+func blankMissing(out, x *column.Column) {
+	for i := range out.Nulls {
+		v := x.Value(i)
+		out.Nulls[i] = out.Nulls[i] || v.Kind() == record.String && read.IsMissing(strings.TrimSpace(v.Text()))
 	}
 }

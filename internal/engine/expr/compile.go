@@ -43,6 +43,8 @@ type Scope struct {
 	Time func(text string) (record.Value, error)
 	// Zone is that of the times with no offset, and of hour, weekday and date. Nil is UTC.
 	Zone *time.Location
+	// TimeFormat is the job's, in which an undeclared value beside a time may be written.
+	TimeFormat string
 	// DecimalMark is that of numbers in text, or zero if unknown.
 	DecimalMark byte
 	// IsDraft says that the result only shows which types the job takes its fields for. There, x in (y) is x == y.
