@@ -14,10 +14,11 @@ import (
 
 // combiner compiles a call of a combiner.
 func (c *compiler) combiner(name string, args []expr.Node) (expr.Expr, error) {
-	switch name {
-	case "funnel":
+	switch {
+	case combine.Replaced(name):
+	case name == "funnel":
 		return c.funnel(args)
-	case "sequence":
+	case name == "sequence":
 		if err := c.checkSequence(args); err != nil {
 			return expr.Expr{}, err
 		}
