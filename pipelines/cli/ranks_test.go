@@ -25,7 +25,8 @@ output: bq://p.d.rows
 `
 
 func TestAMovedRankReplacesItsRowInTheView(t *testing.T) {
-	const query = `SELECT category, position, sku, _events FROM "d.rows" WHERE window_start < '1970-01-01T00:10' ORDER BY 1, 2`
+	const query = `SELECT category, position, sku, _events FROM "d.rows"
+		WHERE window_start < '1970-01-01T00:10' ORDER BY 1, 2`
 	sale := func(second int, category, sku string, price int) string {
 		return fmt.Sprintf(`{"t":%d,"category":%q,"sku":%q,"price":%d}`, second, category, sku, price)
 	}

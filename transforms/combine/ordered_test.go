@@ -43,7 +43,9 @@ func TestFunnelWalksEventsInOrder(t *testing.T) {
 	fn := combine.Fn("funnel", record.Int)
 	for round := range 300 {
 		steps := 2 + round%15
-		mask := func() record.Value { return record.IntValue(1<<random.IntN(steps) | random.Int64N(1<<steps)>>(round%17)) }
+		mask := func() record.Value {
+			return record.IntValue(1<<random.IntN(steps) | random.Int64N(1<<steps)>>(round%17))
+		}
 		inputs := timedInputs(random, mask, record.Value{})
 		got := vectorOf(t, fn, inputs).Result(0, combine.Context{})
 		testkit.CheckCombiner(t, fn, inputs...)
@@ -89,7 +91,9 @@ func TestAHotKeyKeepsFewEvents(t *testing.T) {
 	for i, at := range random.Perm(len(inputs)) {
 		inputs[i] = combine.Input{Time: int64(at), X: record.IntValue(1 << random.IntN(3)), Y: record.IntValue(5)}
 	}
-	for _, fn := range []*combine.CombineFn{combine.Fn("funnel", record.Int), combine.Fn("sequence", record.Int, record.Int)} {
+	funnel := combine.Fn("funnel", record.Int)
+	sequence := combine.Fn("sequence", record.Int, record.Int)
+	for _, fn := range []*combine.CombineFn{funnel, sequence} {
 		if size := len(vectorOf(t, fn, inputs).Encode(nil, 0)); size > 100 {
 			t.Errorf("%s stores %d bytes", fn.Name, size)
 		}
