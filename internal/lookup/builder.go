@@ -3,7 +3,6 @@ package lookup
 import (
 	"slices"
 	"strings"
-	"unsafe"
 
 	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/internal/memory"
@@ -12,14 +11,14 @@ import (
 
 // builder gathers a table, a batch at a time.
 type builder struct {
-	shape *shape
-	index
+	shape   *shape
+	keys    []column.Key
+	store   column.KeyStore
 	columns []*columnBuilder
 }
 
 func newBuilder(s *shape) *builder {
 	b := &builder{shape: s}
-	b.keys = make([]column.Key, FirstRow)
 	for _, wanted := range s.valueColumns {
 		b.columns = append(b.columns, newColumnBuilder(wanted.Kind))
 	}
@@ -35,7 +34,7 @@ func (b *builder) addKeys(batch *column.Keys) {
 
 // bytes returns about how much memory the table will take.
 func (b *builder) bytes() int {
-	const keyAndSlots = 32
+	const keyAndSlots = 48
 	total := keyAndSlots*len(b.keys) + len(b.store)
 	for _, c := range b.columns {
 		total += c.bytes()
@@ -45,30 +44,39 @@ func (b *builder) bytes() int {
 
 // finish returns the table, or else the bytes of a key that is repeated.
 func (b *builder) finish() (table *Table, repeated []byte) {
-	if row := b.fill(); row != NoRow {
-		return nil, b.store.AppendBytes(nil, b.keys[row])
+	x, origins, repeated := newIndex(b.keys, b.store)
+	if repeated != nil {
+		return nil, repeated
 	}
-	table = &Table{shape: b.shape, index: b.index}
+	table = &Table{shape: b.shape, index: x, rows: len(b.keys)}
 	for _, c := range b.columns {
-		table.values = append(table.values, c.finish())
+		table.values = append(table.values, c.finish(origins))
 	}
 	return table, nil
 }
 
-// mostShared is how many different texts a column may have before it stops looking for repeats.
-const mostShared = 1 << 12
+// mostCodes is how many different texts a column may have, and still be stored as codes.
+const mostCodes = 1 << 12
 
 // columnBuilder gathers one column.
 type columnBuilder struct {
 	values *column.Column
-	// shared holds the place of each text so far. Categories and their like then take so little that they stay in the cache.
-	shared    map[string]column.Span
+	// codeOf numbers the texts so far, until they are too many. Code 0 is NULL.
+	codeOf map[string]uint16
+	// codes has one for each of values, and firsts the place at which each code first came.
+	codes  []uint16
+	firsts []int32
+
 	hasZero   bool
 	textBytes int
 }
 
 func newColumnBuilder(kind record.Kind) *columnBuilder {
-	c := &columnBuilder{values: &column.Column{}, shared: map[string]column.Span{}}
+	c := &columnBuilder{values: &column.Column{}, firsts: []int32{NoRow}}
+	if kind == record.String {
+		c.codeOf = map[string]uint16{}
+		c.codes = make([]uint16, FirstRow)
+	}
 	c.values.Reset(kind, FirstRow)
 	c.values.Set(NoRow, record.Value{})
 	c.values.Set(NoKey, record.Value{})
@@ -99,6 +107,9 @@ func (c *columnBuilder) extend(n int) {
 	if len(values.Nanos) > 0 {
 		values.Nanos = extend(values.Nanos, n)
 	}
+	if c.codeOf != nil {
+		c.codes = extend(c.codes, n)
+	}
 }
 
 func extend[T any](s []T, n int) []T { return memory.Grow(s, n)[:len(s)+n] }
@@ -116,30 +127,44 @@ func (c *columnBuilder) set(row int, v record.Value) {
 }
 
 func (c *columnBuilder) setText(row int, v record.Value) {
-	if span, isShared := c.shared[v.Text()]; isShared {
-		c.values.Spans[row] = span
+	if code, isKnown := c.codeOf[v.Text()]; isKnown {
+		c.codes[row] = code
+		c.values.Spans[row] = c.values.Spans[c.firsts[code]]
 		return
 	}
 	c.values.Set(row, v)
 	c.textBytes += len(v.Text())
 	c.hasZero = c.hasZero || strings.IndexByte(v.Text(), 0) >= 0
-	if len(c.shared) == mostShared {
-		c.shared = nil
+	if len(c.firsts) == mostCodes {
+		c.codeOf = nil
 	}
-	if c.shared != nil {
-		c.shared[c.values.Text(row)] = c.values.Spans[row]
+	if c.codeOf != nil {
+		c.codes[row] = uint16(len(c.firsts))
+		c.codeOf[c.values.Text(row)] = c.codes[row]
+		c.firsts = append(c.firsts, int32(row))
 	}
 }
 
 func (c *columnBuilder) bytes() int {
-	const nullAndWord = 9
-	return c.textBytes + nullAndWord*c.values.Len() + int(unsafe.Sizeof(record.Value{}))*len(c.values.Values)
+	const plainCell, mixedCell = 16, 48 // With their share of the free rows.
+	return c.textBytes + plainCell*c.values.Len() + mixedCell*len(c.values.Values)
 }
 
-func (c *columnBuilder) finish() *column.Column {
-	values := c.values
-	values.ZeroFree = !c.hasZero
-	// A decimal gets no more places than it needs, so that products stay small.
+// finish takes the place among values of each row of the index.
+func (c *columnBuilder) finish(origins []int32) (stored storedColumn) {
+	c.values.ZeroFree = !c.hasZero
+	trimPlaces(c.values)
+	if c.codeOf == nil || c.values.Kind != record.String {
+		stored.Take(c.values, origins)
+		return stored
+	}
+	stored.Take(c.values, c.firsts)
+	stored.codes = column.Take(nil, c.codes, origins)
+	return stored
+}
+
+// trimPlaces gives decimals no more places than they need, so that their products stay small.
+func trimPlaces(values *column.Column) {
 	endsInDigit := func(digits int64) bool { return digits%10 != 0 }
 	for values.Places > 0 && !slices.ContainsFunc(values.Ints, endsInDigit) {
 		for i := range values.Ints {
@@ -147,5 +172,4 @@ func (c *columnBuilder) finish() *column.Column {
 		}
 		values.Places--
 	}
-	return values
 }

@@ -38,7 +38,7 @@ func (l *loader) build(from rowSource) (*Table, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if err := l.checkComplete(from, s, len(b.keys)-FirstRow); err != nil {
+	if err := l.checkComplete(from, s, len(b.keys)); err != nil {
 		return nil, err
 	}
 	table, repeated := b.finish()

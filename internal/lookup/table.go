@@ -8,7 +8,7 @@ import (
 	"github.com/mullion/mullion/internal/engine"
 )
 
-// Each column begins with two NULLs, so that an event with no match needs no case of its own.
+// Two rows of each table are all NULL, so that an event with no match needs no case of its own.
 const (
 	// NoRow is the row of an event whose key the table lacks, and NoKey that of one with a NULL in its key.
 	NoRow = iota
@@ -49,15 +49,18 @@ func (s *shape) include(used *engine.Lookup) {
 // Table is the columns in use, and an index of the keys. It never changes, so goroutines may share it.
 type Table struct {
 	*shape
-	index
+	index index
+	rows  int
 	// values has one for each of valueColumns.
-	values []*column.Column
+	values []storedColumn
 }
 
 // Len returns the number of rows that have a key.
-func (t *Table) Len() int { return len(t.keys) - FirstRow }
+func (t *Table) Len() int { return t.rows }
 
-// Column returns a value for each row. The caller must not change them.
-func (t *Table) Column(wanted engine.TableColumn) *column.Column {
-	return t.values[slices.Index(t.valueColumns, wanted)]
+// storedColumn has a value for each row or, if it has codes, for each of those.
+// Categories and their like then take so little that they stay in the cache.
+type storedColumn struct {
+	column.Column
+	codes []uint16
 }

@@ -19,6 +19,8 @@ type join struct {
 	// rows has one for each of events, and faults holds theirs.
 	events, rows []int32
 	faults       []read.Fault
+	// foundAll promises that each has a row.
+	foundAll bool
 	// values has one for each of the lookup's columns.
 	values []column.Column
 
@@ -40,7 +42,7 @@ func (f *Folder) beginJoins() {
 func (j *join) column(number int, events []int32) (*column.Column, []read.Fault) {
 	values := &j.values[number]
 	rows := j.rowsOf(events)
-	values.Take(j.table.Column(j.Columns[number]), rows)
+	j.probe.Take(values, j.table, j.Columns[number], rows)
 	return values, j.faults
 }
 
@@ -85,21 +87,13 @@ func (j *join) match(events []int32) {
 	j.keys = evalAll(j.keys, j.Match, &j.env)
 	j.events = append(j.events[:0], events...)
 	j.rows = column.Resize(j.rows, len(events))
-	j.probe.Find(j.table, j.keys, j.rows)
+	j.foundAll = j.probe.Find(j.table, j.keys, j.rows)
 }
 
 // countUnmatched counts the events that will count although some lookup has no row for them.
 func (f *Folder) countUnmatched() {
-	if len(f.joins) == 0 {
-		return
-	}
-	isUnmatched := f.noneUnmatched()
-	for _, j := range f.joins {
-		for place, row := range j.rowsOf(f.batch.events) {
-			isUnmatched[place] = isUnmatched[place] || row < lookup.FirstRow
-		}
-	}
-	noneIsLate := f.noneIsLate()
+	isUnmatched := f.findUnmatched(f.joins, lookup.NoKey)
+	noneIsLate := len(isUnmatched) == 0 || f.noneIsLate()
 	for place, lacksRow := range isUnmatched {
 		f.ledger.Tally.Unmatched += column.Bit(lacksRow && (noneIsLate || f.admit(place).missed == 0))
 	}
@@ -108,25 +102,30 @@ func (f *Folder) countUnmatched() {
 // countFilteredUnmatched counts the events that where has just dropped, perhaps because a table lacks their key.
 // Those that have no key are of some other kind, and tell nothing about the table.
 func (f *Folder) countFilteredUnmatched() {
-	if len(f.joins) == 0 || !f.joins[0].InWhere { // Where is compiled first.
-		return
+	inWhere := f.joins
+	for len(inWhere) > 0 && !inWhere[len(inWhere)-1].InWhere { // Where is compiled first.
+		inWhere = inWhere[:len(inWhere)-1]
 	}
-	isUnmatched := f.noneUnmatched()
-	for _, j := range f.joins {
-		if !j.InWhere {
-			break
-		}
-		for place, row := range j.rowsOf(f.batch.events) {
-			isUnmatched[place] = isUnmatched[place] || row == lookup.NoRow
-		}
-	}
-	for place, lacksRow := range isUnmatched {
-		f.ledger.Tally.Unmatched += column.Bit(lacksRow && f.batch.dropped[place])
+	for place, lacksRow := range f.findUnmatched(inWhere, lookup.NoRow) {
+		f.ledger.Tally.Unmatched += column.Bit(lacksRow) & column.Bit(f.batch.dropped[place])
 	}
 }
 
-func (f *Folder) noneUnmatched() []bool {
-	f.isUnmatched = column.Resize(f.isUnmatched, len(f.batch.events))
-	clear(f.isUnmatched)
-	return f.isUnmatched
+// findUnmatched marks the events for which some lookup gives a row no greater than last. It may be empty if none does.
+func (f *Folder) findUnmatched(joins []*join, last int32) []bool {
+	marks := f.isUnmatched[:0]
+	for _, j := range joins {
+		rows := j.rowsOf(f.batch.events)
+		if j.foundAll {
+			continue
+		}
+		if len(marks) == 0 {
+			marks = append(marks, make([]bool, len(rows))...)
+		}
+		for place, row := range rows {
+			marks[place] = marks[place] || row <= last
+		}
+	}
+	f.isUnmatched = marks
+	return marks
 }
