@@ -91,6 +91,7 @@ func newLocalRun(j *job.Job, compiled []*engine.Plan, o Options) *localRun {
 	o.Monitor = cmp.Or(o.Monitor, &Monitor{})
 	o.Monitor.followPlans(compiled)
 	outputs := output.Config{Stdout: cmp.Or[io.Writer](o.Stdout, os.Stdout), Table: o.Table}
+	outputs.LeftOut = j.LeftOut()
 	for i, one := range j.Each() {
 		outputs.Rows = append(outputs.Rows, localRows(one, compiled[i]))
 	}

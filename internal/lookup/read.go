@@ -11,7 +11,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/internal/read"
@@ -78,8 +77,10 @@ func (l *loader) checkComplete(from rowSource, s *scanner, keyedRows int) error 
 	if keyedRows == 0 {
 		return fmt.Errorf("every row of %s has a NULL in its key, so none could match; check match", from.name)
 	}
-	for _, warning := range survey.Warnings() {
-		slog.Warn("in the lookup " + l.Name + ", " + warning)
+	if isFirstLoad := l.latest.Load() == nil; isFirstLoad {
+		for _, warning := range survey.Warnings() {
+			slog.Warn("in the lookup " + l.Name + ", " + warning)
+		}
 	}
 	return nil
 }
@@ -95,26 +96,32 @@ func (l *loader) explainMissing(table, path string, survey read.Survey) error {
 		table, path, l.Name, advice)
 }
 
-// explainRepeat reads the table again to find the rows of a key, which spares every load from noting where each is.
-func (l *loader) explainRepeat(from rowSource, key []byte) error {
-	s := newScanner(&l.shape, from)
-	var origins []string
+func (s *shape) explainRepeat(from rowSource, key []byte) error {
+	where := "twice in " + from.name
+	if origins := s.originsOf(from, key); len(origins) == 2 {
+		where = "at " + origins[0] + " and again at " + origins[1]
+	}
+	return fmt.Errorf("the key %s is %s; keep one row for each key, or match more columns", s.describeKey(key), where)
+}
+
+// originsOf reads the table again for the first two rows of a key, which spares every load from noting where each is.
+func (s *shape) originsOf(from rowSource, key []byte) (origins []string) {
+	if from.isPipe {
+		return nil
+	}
+	scan := newScanner(s, from)
 	var encoded []byte
-	_ = from.each(func(batch read.Batch) error { // A pipe has no second reading, and the key alone must do.
-		err := s.readKeys(batch)
-		for i := 0; err == nil && i < len(s.rows) && len(origins) < 2; i++ {
-			encoded = s.keys.Store.AppendBytes(encoded[:0], s.keys.Keys[i])
+	_ = from.each(func(batch read.Batch) error { // If it fails now, the key alone must do.
+		err := scan.readKeys(batch)
+		for i := 0; err == nil && i < len(scan.rows) && len(origins) < 2; i++ {
+			encoded = scan.keys.Store.AppendBytes(encoded[:0], scan.keys.Keys[i])
 			if bytes.Equal(encoded, key) {
-				origins = append(origins, s.origin(s.rows[i]))
+				origins = append(origins, scan.origin(scan.rows[i]))
 			}
 		}
 		return err
 	})
-	where := "twice in " + from.name
-	if len(origins) == 2 {
-		where = "at " + origins[0] + " and again at " + origins[1]
-	}
-	return fmt.Errorf("the key %s is %s; keep one row for each key, or match more columns", l.describeKey(key), where)
+	return origins
 }
 
 func (s *shape) describeKey(key []byte) string {
@@ -125,76 +132,4 @@ func (s *shape) describeKey(key []byte) string {
 		parts[i] = fmt.Sprintf("%s = %.60q", wanted.Path, v)
 	}
 	return strings.Join(parts, ", ")
-}
-
-// scanner reads the batches of a table.
-type scanner struct {
-	*shape
-	reader   *read.Reader
-	rowsSeen int
-
-	batch read.Batch
-	// rows holds those of the batch that have a key, and keys one for each.
-	rows []int32
-	keys column.Keys
-}
-
-func newScanner(s *shape, from rowSource) *scanner {
-	reader := read.NewReader(from.query)
-	reader.LookAhead(from.lookahead)
-	return &scanner{shape: s, reader: reader}
-}
-
-func (s *scanner) addRows(batch read.Batch, b *builder) error {
-	if err := s.readKeys(batch); err != nil {
-		return err
-	}
-	b.addKeys(&s.keys)
-	for i, wanted := range s.valueColumns {
-		source := engine.Source{Field: len(s.keyColumns) + i, Use: wanted.Use}
-		values, faults := source.Read(s.reader, s.rows)
-		if len(faults) > 0 {
-			return s.explain(faults[0])
-		}
-		b.columns[i].add(values)
-	}
-	return nil
-}
-
-// readKeys leaves out the rows that have a NULL in their key, which nothing matches.
-func (s *scanner) readKeys(batch read.Batch) error {
-	s.batch = batch
-	if faults := s.reader.Scan(batch); len(faults) > 0 {
-		return s.explain(faults[0])
-	}
-	s.rowsSeen += s.reader.Len()
-	s.rows = column.All(s.rows, s.reader.Len())
-	columns := make([]*column.Column, len(s.keyColumns))
-	for i := range columns {
-		values, faults := s.reader.Column(i, s.rows)
-		if len(faults) > 0 {
-			return s.explain(faults[0])
-		}
-		columns[i] = values
-		if values.HasNulls() {
-			s.keep(column.Except(nil, values.Nulls), columns[:i+1])
-		}
-	}
-	s.keys.Encode(len(s.rows), columns...)
-	return nil
-}
-
-func (s *scanner) keep(places []int32, columns []*column.Column) {
-	s.rows = column.Take(s.rows, s.rows, places)
-	for _, values := range columns {
-		values.Take(values, places)
-	}
-}
-
-func (s *scanner) origin(row int32) string {
-	return s.batch.Origin(s.reader.Record(row)) + s.reader.Position(row)
-}
-
-func (s *scanner) explain(fault read.Fault) error {
-	return fmt.Errorf("%s: %w", s.origin(fault.Event), fault.Err)
 }

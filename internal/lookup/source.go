@@ -13,7 +13,7 @@ import (
 	"github.com/mullion/mullion/internal/read/bigquery"
 )
 
-// rowSource is where a table's rows are. It can be read more than once.
+// rowSource is where a table's rows are. Unless it is a pipe, it can be read more than once.
 type rowSource struct {
 	name  string
 	query *read.Query
@@ -22,8 +22,8 @@ type rowSource struct {
 	// lookahead may be nil.
 	lookahead *read.Lookahead
 	// files is how the local ones were before any was read.
-	files      []fileState
-	mayBeEmpty bool
+	files              []fileState
+	isPipe, mayBeEmpty bool
 }
 
 // query asks for the keys, and then for the values.
@@ -42,11 +42,14 @@ func (l *loader) find(ctx context.Context) (from rowSource, err error) {
 	from.each = func(visit func(read.Batch) error) error { return l.eachBatch(ctx, names, query, visit) }
 	if IsLocal(l.From) {
 		from.files, err = statesOf(names)
+		from.isPipe = len(from.files) < len(names)
 	}
 	return from, err
 }
 
-func (l *loader) eachBatch(ctx context.Context, names []string, q *read.Query, visit func(read.Batch) error) (err error) {
+func (l *loader) eachBatch(
+	ctx context.Context, names []string, q *read.Query, visit func(read.Batch) error,
+) (err error) {
 	if bigquery.IsTable(l.From) && l.payer != bigquery.Payer() { // A worker lacks the environment of the command.
 		names, err = bigquery.Split(ctx, l.From, q, l.payer)
 	}

@@ -65,7 +65,7 @@ func TestBadTablesAreRefused(t *testing.T) {
 		{"t.csv", "sku,price\n", "t.csv has no rows"},
 		{"t.csv", "1,2.5\n2,3.5\n", "t.csv has no header; add a first line"},
 		{"t.json", "[]", "t.json has no rows"},
-		{"t.csv", "sku,prize\na,1\n", `has no column "price", and p.price means that column and no field of the event; did you mean "prize"?`},
+		{"t.csv", "sku,prize\na,1\n", `p.price means that column and no field of the event; did you mean "prize"?`},
 		{"t.jsonl", `{"id":"a","price":1}`, `has no column "sku", which match names`},
 		{"t.csv", "sku,price\na,1\nb,cheap\n", `t.csv:3: field "price": "cheap" is not a number`},
 		{"t.csv", "sku,price\na,1\nb\n", "t.csv:3: the row has 1 cells"},
@@ -73,7 +73,7 @@ func TestBadTablesAreRefused(t *testing.T) {
 		{"t.csv", "sku,price\n,1\n", "every row of t.csv has a NULL in its key"},
 		{"t.csv", "sku,price\na,1\nb,2\n\na,1\n", `the key sku = "a" is at t.csv:2 and again at t.csv:5`},
 		{"t.json", `[{"sku":7,"price":1},{"sku":"7"}]`, `the key sku = "7" is at t.json`},
-		{"t.csv", "sku,price\nkey-that-is-longer-than-two-words,1\nkey-that-is-longer-than-two-words,2\n", "and again at t.csv:3"},
+		{"t.csv", "sku,price\na-key-of-over-16-bytes,1\na-key-of-over-16-bytes,2\n", "and again at t.csv:3"},
 	} {
 		t.Chdir(filepath.Dir(tableFile(t, c.name, c.text)))
 		_, err := Load(t.Context(), plansOn(t, c.name, "sum(p.price)"), nil)

@@ -193,6 +193,7 @@ func (f *Folder) ShouldFlush() bool {
 // An event that several folders reject is among the rejects of the first alone.
 func (f *Folder) Flush() ([]Part, record.Batch) {
 	f.FoldQueue()
+	f.releaseTables()
 	parts := append(f.table.flush(f.Routing), f.partlyLate...)
 	ledger := f.ledger
 	f.ledger = record.Batch{Aggregation: f.plan.Name()}

@@ -38,6 +38,17 @@ func (f *Folder) beginJoins() {
 	}
 }
 
+// releaseTables keeps a folder that goes idle from holding on to tables that a refresh has replaced.
+func (f *Folder) releaseTables() {
+	f.snapshot = nil
+	for _, j := range f.joins {
+		j.table = nil
+		for i := range j.values {
+			j.values[i].Data = nil
+		}
+	}
+}
+
 // column returns one of the lookup's columns. The faults are those of the match.
 func (j *join) column(number int, events []int32) (*column.Column, []read.Fault) {
 	values := &j.values[number]
