@@ -152,27 +152,26 @@ func (r *Reader) scanCSV(c *Chunk) {
 		r.csv = r.newCSVScanner(d)
 	}
 	r.fileMark = d.mark
+	s := r.csv
 	for event, span := range c.events {
-		if err := r.csv.scanRow(r, event, span); err != nil {
+		if err := s.cut(r.data, span); err != nil {
 			r.fail(event, err)
+		} else {
+			s.give(r.top.row(event))
 		}
-		if r.csv.mayBeHeader(r.data) {
+		if s.mayBeHeader() {
 			r.refuseOtherColumns(c, event)
 		}
 	}
 }
 
-func (s *csvScanner) scanRow(r *Reader, event int, row column.Span) error {
-	if err := s.cut(r.data, row); err != nil {
-		return err
-	}
-	tokens := r.top.row(event)
+// give fills an event's tokens from the row that was last cut.
+func (s *csvScanner) give(tokens []token) {
 	for slot, cell := range s.cellOf {
 		if cell >= 0 {
 			tokens[slot] = s.row[cell]
 		}
 	}
-	return nil
 }
 
 // cut fills in s.row, or says how the row does not fit the header.

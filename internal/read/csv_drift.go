@@ -3,6 +3,7 @@ package read
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Joined files may each have other columns. A headerSearch finds only a header with the same names, since it must be
@@ -20,13 +21,9 @@ func (d *dialect) timeCell(q *Query) int {
 	return d.find(field.Path)
 }
 
-// mayBeHeader is asked of every row, after it has been cut.
-func (s *csvScanner) mayBeHeader(data []byte) bool {
-	if s.time < 0 {
-		return false
-	}
-	name, cell := s.names[s.time], s.row[s.time]
-	return cell.Len() == len(name) && int(cell.End) <= len(data) && sameName(cell.In(data), name)
+// mayBeHeader is asked of every row that has been cut, so it looks only at a length.
+func (s *csvScanner) mayBeHeader() bool {
+	return s.time >= 0 && s.row[s.time].Len() == len(s.names[s.time])
 }
 
 // refuseOtherColumns fails the file at a header whose rows would be misread under the first one.
@@ -35,6 +32,10 @@ func (r *Reader) refuseOtherColumns(c *Chunk, event int) {
 		return
 	}
 	first := c.dialect
+	cell := r.csv.row[r.csv.time] // It is an earlier row's, if this one was cut short.
+	if int(cell.End) > len(r.data) || !strings.EqualFold(cell.In(r.data), first.names[r.csv.time]) {
+		return
+	}
 	other := &dialect{names: first.cells(c.Payload(event))}
 	isHeader := r.csv.time < len(other.names) && sameName(other.names[r.csv.time], first.names[r.csv.time])
 	if !isHeader || len(other.names) < len(first.names) { // Shorter rows are rejected.

@@ -81,7 +81,11 @@ func (d *rowDecoder) Decode(w *Writer, row int, data []byte) error {
 	r.data = column.Pad(r.data)
 	defer w.unpad()
 	text := r.addText(column.View(bytes.TrimRight(data, "\r\n")), cellToken)
-	return d.scanner.scanRow(r, row, text.Span)
+	if err := d.scanner.cut(r.data, text.Span); err != nil {
+		return err
+	}
+	d.scanner.give(r.top.row(row))
+	return nil
 }
 
 // useMarkOf comes before a number of an event is converted.

@@ -88,12 +88,13 @@ func findOwnRows(rows, events []int32, items []item, first int32, list *List, pl
 			break
 		}
 		it := &items[number]
-		if list == nil {
+		switch list {
+		case nil:
 			rows[place] = it.scanned
-		} else if list == it.list {
+		case it.list:
 			rows[place] = it.row
-		} else {
-			break
+		default:
+			return place
 		}
 	}
 	return place
