@@ -19,7 +19,9 @@ func Survey(schema Schema, q *read.Query) (survey read.Survey) {
 		isMetadata := len(steps) > 0 && (steps[0] == read.AttributesName || steps[0] == read.PublishedName)
 		survey.Found[path] = isMetadata || schema.MayHave(steps)
 	}
-	isInMissingList := func(list *read.List) bool { return list != nil && !schema.MayHave(stepsTo(list.Parent, list.Path)) }
+	isInMissingList := func(list *read.List) bool {
+		return list != nil && !schema.MayHave(stepsTo(list.Parent, list.Path))
+	}
 	for _, list := range q.Lists {
 		if !isInMissingList(list.Parent) {
 			note(list.Parent, list.Path)

@@ -142,7 +142,8 @@ func unusedLookups(j *job.Job, compiled []*engine.Plan) (warnings []string) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(isUsed)) {
 		if !isUsed[name] && len(j.LeftOut()) == 0 {
-			warnings = append(warnings, fmt.Sprintf("Warning: nothing reads the lookup %s; use it as %[1]s.COLUMN, or remove it.", name))
+			const warning = "Warning: nothing reads the lookup %s; use it as %[1]s.COLUMN, or remove it."
+			warnings = append(warnings, fmt.Sprintf(warning, name))
 		}
 	}
 	return warnings

@@ -149,7 +149,9 @@ func (l jobLines) end(start, depth int, underKey bool) int {
 			continue
 		}
 		content := strings.TrimLeft(l[n], " ")
-		if indent := len(l[n]) - len(content); indent <= depth && (!underKey || indent < depth || !strings.ContainsAny(content[:1], "-]")) {
+		indent := len(l[n]) - len(content)
+		mayBeLevel := underKey && strings.ContainsAny(content[:1], "-]")
+		if indent < depth || indent == depth && !mayBeLevel {
 			break
 		}
 		end = n + 1

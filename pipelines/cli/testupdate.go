@@ -62,8 +62,8 @@ func (t *jobText) edit(change func(jobLines) jobLines) bool {
 		ending = "\r\n"
 	}
 	lines := strings.Split(t.text, ending)
-	if strings.ContainsAny(strings.Join(lines, ""), "\r\n") { // With mixed line ends, the job's line numbers would not fit.
-		return false
+	if strings.ContainsAny(strings.Join(lines, ""), "\r\n") {
+		return false // With mixed line ends, the job's line numbers would not fit.
 	}
 	text := strings.Join(change(lines), ending)
 	if text == t.text {
@@ -83,5 +83,6 @@ func sameEvents(a, b job.Test) bool {
 
 func cannotUpdate(path string, test job.Test) error {
 	return fmt.Errorf("%s: test %q cannot be updated, so the file is unchanged; "+
-		"save it as UTF-8, give name, events, rows and rejected a line each, outside { }, and share no rows between tests", path, test.Name)
+		"save it as UTF-8 with one kind of line end, give name, events, rows and rejected a line each, outside { }, "+
+		"and share no rows between tests", path, test.Name)
 }

@@ -186,5 +186,6 @@ func sameMistake(setting, message string) mistake.Mistake {
 }
 
 func isPlace(setting string) bool {
-	return writtenPart(setting) == "output" || strings.HasPrefix(setting, "lookups.") && strings.HasSuffix(setting, ".from")
+	isTable := strings.HasPrefix(setting, "lookups.") && strings.HasSuffix(setting, ".from")
+	return isTable || writtenPart(setting) == "output"
 }

@@ -119,7 +119,8 @@ func samePlace(a, b Place) bool {
 		second, errSecond := os.Stat(b.Text)
 		return absolute(a.Text) == absolute(b.Text) || errFirst == nil && errSecond == nil && os.SameFile(first, second)
 	case a.Kind == BigQuery:
-		return a.Project == b.Project && a.Dataset == b.Dataset && (a.Name == b.Name || a.Name+"_log" == b.Name || a.Name == b.Name+"_log")
+		sharesTable := a.Name == b.Name || a.Name+"_log" == b.Name || a.Name == b.Name+"_log"
+		return a.Project == b.Project && a.Dataset == b.Dataset && sharesTable
 	}
 	return a.Text == b.Text
 }
