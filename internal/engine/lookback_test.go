@@ -80,18 +80,21 @@ func TestMistakesInLookingBack(t *testing.T) {
 	measures := func(texts ...string) func(*spec.Aggregation) {
 		return func(a *spec.Aggregation) { a.Measures = measuring(texts...).Measures }
 	}
+	window := func(w windows.Window) func(*spec.Aggregation) {
+		return func(a *spec.Aggregation) { a.Window = w }
+	}
 	for want, change := range map[string]func(*spec.Aggregation){
-		`"m0" cannot look back at itself`:          measures("count() + previous(m0)"),
-		"move it before this one":                  measures("previous(m1)", "count()"),
-		"as in previous(last(x))":                  measures("previous(x)"),
-		`"k" is a key`:                             measures("previous(k)"),
-		"previous(previous(MEASURE))":              measures("previous(count(), 2)"),
-		"not inside another combiner":              measures("sum(previous(x))"),
-		"[string]; check the types under fields":   measures("increase(s)"),
-		"int(CONDITION)":                           measures("time_weighted_mean(x > 1)"),
-		"use it in measures or having":             func(a *spec.Aggregation) { a.Where = "previous(x) > 1" },
-		"sessions do not follow each other":        func(a *spec.Aggregation) { a.Window = windows.Sessions(time.Minute) },
-		"only one global window, so previous has ": func(a *spec.Aggregation) { a.Window = windows.Window{Type: "global"} },
+		`"m0" cannot look back at itself`:        measures("count() + previous(m0)"),
+		"move it before this one":                measures("previous(m1)", "count()"),
+		"as in previous(last(x))":                measures("previous(x)"),
+		`"k" is a key`:                           measures("previous(k)"),
+		"previous(previous(MEASURE))":            measures("previous(count(), 2)"),
+		"not inside another combiner":            measures("sum(previous(x))"),
+		"[string]; check the types under fields": measures("increase(s)"),
+		"int(CONDITION)":                         measures("time_weighted_mean(x > 1)"),
+		"use it in measures or having":           func(a *spec.Aggregation) { a.Where = "previous(x) > 1" },
+		"sessions do not follow":                 window(windows.Sessions(time.Minute)),
+		"only one global window":                 window(windows.Window{Type: "global"}),
 	} {
 		a := measuring("previous(count())")
 		a.Window = windows.Window{Type: "fixed", Size: "1m"}

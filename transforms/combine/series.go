@@ -74,11 +74,11 @@ func storedForm(kind record.Kind) int64 {
 // stepSum is an exact sum over the steps from each reading to the next.
 type stepSum[S any] interface {
 	*S
-	step(from, to Reading)
-	merge(other *S)
-	state(c *Codec)
-	// result returns the answer for the readings from first to last. It may spoil the sum.
-	result(first, last Reading, kind record.Kind) record.Value
+	Step(from, to Reading)
+	Merge(other *S)
+	State(c *Codec)
+	// Result returns the answer for the readings from first to last. It may spoil the sum.
+	Result(first, last Reading, kind record.Kind) record.Value
 }
 
 // series keeps every reading, since a later event may fall between any two.
@@ -111,7 +111,7 @@ func (s *series[S, P]) add(r Reading) {
 		s.rest = c.data
 	}
 	if !s.shuffled {
-		P(&s.sum).step(s.last, r)
+		P(&s.sum).Step(s.last, r)
 	}
 	s.last = r
 }
@@ -126,7 +126,7 @@ func (s *series[S, P]) Merge(other *series[S, P]) {
 	if !s.summarized {
 		s.rest = append(s.rest, other.rest...)
 	}
-	P(&s.sum).merge(&other.sum)
+	P(&s.sum).Merge(&other.sum)
 	s.last = other.last
 }
 
@@ -174,7 +174,7 @@ func (s *series[S, P]) resultIn(frame Frame, kind record.Kind, whole *series[S, 
 	if !frame.End.IsNull() {
 		whole.add(Reading{Time: frame.End.Int(), X: whole.last.X})
 	}
-	return P(&whole.sum).result(whole.first, whole.last, kind)
+	return P(&whole.sum).Result(whole.first, whole.last, kind)
 }
 
 // State stores the sum only beside many readings. That of a few is quick to work out again.
@@ -191,7 +191,7 @@ func (s *series[S, P]) State(c *Codec) {
 	}
 	if len(s.rest) > fewBytes {
 		s.last.state(c, s.first.Time)
-		P(&s.sum).state(c)
+		P(&s.sum).State(c)
 	} else if c.reading {
 		s.sumAgain()
 	}
@@ -204,7 +204,7 @@ func (s *series[S, P]) sumAgain() {
 	for c.read < len(c.data) {
 		var r Reading
 		r.state(&c, s.last.Time)
-		P(&s.sum).step(s.last, r)
+		P(&s.sum).Step(s.last, r)
 		s.last = r
 	}
 }

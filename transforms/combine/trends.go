@@ -71,16 +71,16 @@ func (v *trendVector[S, P]) ResultIn(i int, frame Frame, kind record.Kind) recor
 // floatResets sums what a counter stood at before each fall. Its rise is that, plus its last value, less its first.
 type floatResets struct{ lost exactSum }
 
-func (s *floatResets) merge(other *floatResets) { s.lost.merge(&other.lost) }
-func (s *floatResets) state(c *Codec)           { s.lost.state(c) }
+func (s *floatResets) Merge(other *floatResets) { s.lost.merge(&other.lost) }
+func (s *floatResets) State(c *Codec)           { s.lost.state(c) }
 
-func (s *floatResets) step(from, to Reading) {
+func (s *floatResets) Step(from, to Reading) {
 	if to.X.Float() < from.X.Float() {
 		s.lost.add(from.X.Float())
 	}
 }
 
-func (s *floatResets) result(first, last Reading, _ record.Kind) record.Value {
+func (s *floatResets) Result(first, last Reading, _ record.Kind) record.Value {
 	s.lost.add(last.X.Float())
 	s.lost.add(-first.X.Float())
 	return record.FloatValue(s.lost.rounded())
@@ -89,31 +89,31 @@ func (s *floatResets) result(first, last Reading, _ record.Kind) record.Value {
 // decimalResets is floatResets for integers and decimals.
 type decimalResets struct{ lost decimalSum }
 
-func (s *decimalResets) merge(other *decimalResets) { s.lost.Merge(&other.lost) }
-func (s *decimalResets) state(c *Codec)             { s.lost.State(c) }
+func (s *decimalResets) Merge(other *decimalResets) { s.lost.Merge(&other.lost) }
+func (s *decimalResets) State(c *Codec)             { s.lost.State(c) }
 
-func (s *decimalResets) step(from, to Reading) {
+func (s *decimalResets) Step(from, to Reading) {
 	if record.Compare(to.X, from.X) < 0 {
 		s.lost.addDecimal(from.X.Decimal())
 	}
 }
 
-func (s *decimalResets) result(first, last Reading, kind record.Kind) record.Value {
+func (s *decimalResets) Result(first, last Reading, kind record.Kind) record.Value {
 	return record.DecimalAs(kind, s.lost.total().Add(last.X.Decimal()).Sub(first.X.Decimal()))
 }
 
 // floatArea sums each value times the nanoseconds for which it held.
 type floatArea struct{ products exactProducts }
 
-func (s *floatArea) merge(other *floatArea) { s.products.merge(&other.products) }
-func (s *floatArea) state(c *Codec)         { s.products.state(c) }
+func (s *floatArea) Merge(other *floatArea) { s.products.merge(&other.products) }
+func (s *floatArea) State(c *Codec)         { s.products.state(c) }
 
 // nanosBetween returns two parts, since one float holds the nanoseconds of only 104 days.
 func nanosBetween(from, to Reading) (coarse, fine float64) {
 	return float64(to.Time-from.Time) * float64(time.Millisecond), float64(to.Nanos - from.Nanos)
 }
 
-func (s *floatArea) step(from, to Reading) {
+func (s *floatArea) Step(from, to Reading) {
 	x := from.X.Float()
 	coarse, fine := nanosBetween(from, to)
 	s.products.add(x, coarse)
@@ -122,7 +122,7 @@ func (s *floatArea) step(from, to Reading) {
 	}
 }
 
-func (s *floatArea) result(first, last Reading, _ record.Kind) record.Value {
+func (s *floatArea) Result(first, last Reading, _ record.Kind) record.Value {
 	coarse, fine := nanosBetween(first, last)
 	if coarse == 0 && fine == 0 {
 		return record.FloatValue(last.X.Float())
@@ -138,8 +138,8 @@ func (s *floatArea) result(first, last Reading, _ record.Kind) record.Value {
 // decimalArea is floatArea for integers and decimals, which a float would round. It counts in milliseconds.
 type decimalArea struct{ total udecimal.Decimal }
 
-func (s *decimalArea) merge(other *decimalArea) { s.total = s.total.Add(other.total) }
-func (s *decimalArea) state(c *Codec)           { c.decimal(&s.total) }
+func (s *decimalArea) Merge(other *decimalArea) { s.total = s.total.Add(other.total) }
+func (s *decimalArea) State(c *Codec)           { c.decimal(&s.total) }
 
 func millisBetween(from, to Reading) udecimal.Decimal {
 	const placesOfNanos = 6
@@ -150,11 +150,11 @@ func millisBetween(from, to Reading) udecimal.Decimal {
 	return millis.Add(udecimal.MustFromInt64(int64(to.Nanos-from.Nanos), placesOfNanos))
 }
 
-func (s *decimalArea) step(from, to Reading) {
+func (s *decimalArea) Step(from, to Reading) {
 	s.total = s.total.Add(from.X.Decimal().Mul(millisBetween(from, to)))
 }
 
-func (s *decimalArea) result(first, last Reading, _ record.Kind) record.Value {
+func (s *decimalArea) Result(first, last Reading, _ record.Kind) record.Value {
 	millis := millisBetween(first, last)
 	if millis.IsZero() {
 		return record.FloatValue(last.X.Float())

@@ -25,7 +25,9 @@ func parsedDecimal(text string) record.Value { return record.DecimalValue(udecim
 func TestTrendsWithNoWindow(t *testing.T) {
 	oneInstant := []combine.Input{{X: record.FloatValue(9)}, {X: record.FloatValue(2)}}
 	withinAMillisecond := []combine.Input{
-		{Nanos: 900, X: record.FloatValue(1)}, {Nanos: 100, X: record.FloatValue(8)}, {Nanos: 300, X: record.FloatValue(4)},
+		{Nanos: 900, X: record.FloatValue(1)},
+		{Nanos: 100, X: record.FloatValue(8)},
+		{Nanos: 300, X: record.FloatValue(4)},
 	}
 	for _, c := range []struct {
 		name   string

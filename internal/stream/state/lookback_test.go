@@ -49,7 +49,8 @@ func newCounters(t *testing.T, a spec.Aggregation, measures ...string) *counters
 // add takes pairs of a time and a value.
 func (c *counters) add(key string, pairs ...int) {
 	for pair := range slices.Chunk(pairs, 2) {
-		c.folder.QueueMessage(&record.Message{Data: fmt.Appendf(nil, `{"t":%d,"k":%q,"x":%d}`, pair[0], key, pair[1])}, 0)
+		event := fmt.Appendf(nil, `{"t":%d,"k":%q,"x":%d}`, pair[0], key, pair[1])
+		c.folder.QueueMessage(&record.Message{Data: event}, 0)
 	}
 	parts, _ := c.folder.Flush()
 	for _, part := range parts {
@@ -63,7 +64,8 @@ func (c *counters) moveWrites(seconds int64, want ...string) {
 	watermark := 1000 * seconds
 	c.folder.Expired = watermark - c.plan.Late
 	move := state.Move{
-		Watermark: watermark, Forget: c.folder.Expired, Show: c.plan.Early > 0, Now: record.Forever, Cut: record.Forever,
+		Watermark: watermark, Forget: c.folder.Expired,
+		Show: c.plan.Early > 0, Now: record.Forever, Cut: record.Forever,
 	}
 	var got []string
 	for row := range finish.RowsOf(c.plan.Schema, c.shard.Advance(move)) {
