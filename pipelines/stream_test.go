@@ -87,24 +87,34 @@ func testStream(t *testing.T, script []oracle.Step) teststream.Config {
 	return stream
 }
 
+// runAndCollect runs a pipeline on Prism, and returns the batches of some of its collections.
+func runAndCollect(t *testing.T, p *beam.Pipeline, collections ...beam.PCollection) (batches []record.Batch) {
+	var lock sync.Mutex
+	deliver := local.Share(stages.Deliver(func(batch record.Batch) error {
+		lock.Lock()
+		defer lock.Unlock()
+		batches = append(batches, batch)
+		return nil
+	}))
+	defer deliver.Release()
+	for _, collection := range collections {
+		stages.DeliverTo(p.Root(), deliver, collection)
+	}
+	ptest.RunAndValidate(t, p)
+	return batches
+}
+
 func onTestStream(options ...aggregate.Option) form {
 	return func(t *testing.T, j oracle.Job, script []oracle.Step) (outcome pipelines.Outcome) {
-		var lock sync.Mutex
-		var batches []record.Batch
-		deliver := local.Share(stages.Deliver(func(batch record.Batch) error {
-			lock.Lock()
-			defer lock.Unlock()
-			batches, outcome.Rejects = append(batches, batch), append(outcome.Rejects, batch.Rejects...)
-			return nil
-		}))
-		defer deliver.Release()
 		p, s := beam.NewPipelineWithRoot()
 		result, err := aggregate.Events(s, asJob(j).Aggregation, teststream.Create(s, testStream(t, script)), options...)
 		if err != nil {
 			t.Fatal(err)
 		}
-		stages.DeliverTo(s, deliver, result.Batches)
-		ptest.RunAndValidate(t, p)
+		batches := runAndCollect(t, p, result.Batches)
+		for _, batch := range batches {
+			outcome.Rejects = append(outcome.Rejects, batch.Rejects...)
+		}
 		outcome.Written, _ = oracle.Log(result.Schema, batches)
 		outcome.Rows = testkit.Final(result.Schema, batches)
 		return outcome

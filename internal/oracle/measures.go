@@ -113,9 +113,6 @@ func (g group) funnelOfSix() answer {
 func Measures() []string {
 	return measuresWhere(func(text string) bool {
 		name, _, _ := strings.Cut(text, "(")
-		if (name == "funnel" || name == "sequence") && !on(name) {
-			return false
-		}
 		return name != "increase" && name != "time_weighted_mean" && !needsTable(text)
 	})
 }

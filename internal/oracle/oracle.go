@@ -200,14 +200,18 @@ func (s *Stream) AddToLast(e Event, windows int) {
 
 func (s *Stream) add(e Event, expired int64) {
 	j := s.job
+	isAsked, isFound := true, true
 	if s.Table != nil {
-		e.item = s.Table.find(e)
+		e.item, isAsked, isFound = s.Table.find(e)
 	}
 	holding := j.Window.overlapping(e.Time, e.Time)
 	near := func(t int64) bool { return max(t-e.Time, e.Time-t) <= j.Within }
 	switch {
 	case j.filters(e):
 		s.Tally.Filtered++
+		if j.WhereItem && isAsked && !isFound {
+			s.Tally.Unmatched++
+		}
 		return
 	case len(holding) == 0:
 		s.Tally.NoWindow++
@@ -219,6 +223,9 @@ func (s *Stream) add(e Event, expired int64) {
 		s.Tally.Late++
 	default:
 		s.Tally.Counted++
+		if !isFound {
+			s.Tally.Unmatched++
+		}
 	}
 	if holding[len(holding)-1].end <= expired {
 		return

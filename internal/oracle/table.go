@@ -50,19 +50,21 @@ func (t *Table) Lines() (data []byte) {
 	return data
 }
 
-// find returns the row that matches an event, or one of NULLs.
-func (t *Table) find(e Event) Item {
+// find returns the row that matches an event, or one of NULLs. isAsked is false if the event has a NULL to match.
+func (t *Table) find(e Event) (item Item, isAsked, isFound bool) {
 	code := e.S
 	if t.Code == "k" {
 		code = e.Key
 	}
-	equal := func(a, b record.Value) bool { return !a.IsNull() && a == b }
+	if t.Code != "" && code.IsNull() || t.ByNumber && e.N.IsNull() {
+		return Item{}, false, false
+	}
 	for _, item := range t.Items {
-		if (t.Code == "" || equal(code, item.Code)) && (!t.ByNumber || equal(e.N, item.Number)) {
-			return item
+		if (t.Code == "" || code == item.Code) && (!t.ByNumber || e.N == item.Number) {
+			return item, true, true
 		}
 	}
-	return Item{}
+	return Item{}, true, false
 }
 
 // String describes the table for a test's message.
