@@ -88,7 +88,9 @@ func testStream(t *testing.T, script []oracle.Step) teststream.Config {
 }
 
 // runAndCollect runs a pipeline on Prism, and returns the batches of some of its collections.
-func runAndCollect(t *testing.T, p *beam.Pipeline, collections ...beam.PCollection) (batches []record.Batch) {
+func runAndCollect(
+	t *testing.T, p *beam.Pipeline, collections ...beam.PCollection,
+) (batches []record.Batch, result beam.PipelineResult) {
 	var lock sync.Mutex
 	deliver := local.Share(stages.Deliver(func(batch record.Batch) error {
 		lock.Lock()
@@ -100,8 +102,8 @@ func runAndCollect(t *testing.T, p *beam.Pipeline, collections ...beam.PCollecti
 	for _, collection := range collections {
 		stages.DeliverTo(p.Root(), deliver, collection)
 	}
-	ptest.RunAndValidate(t, p)
-	return batches
+	result = ptest.RunAndValidate(t, p)
+	return batches, result
 }
 
 func onTestStream(options ...aggregate.Option) form {
@@ -111,7 +113,7 @@ func onTestStream(options ...aggregate.Option) form {
 		if err != nil {
 			t.Fatal(err)
 		}
-		batches := runAndCollect(t, p, result.Batches)
+		batches, _ := runAndCollect(t, p, result.Batches)
 		for _, batch := range batches {
 			outcome.Rejects = append(outcome.Rejects, batch.Rejects...)
 		}

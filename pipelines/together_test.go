@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,7 +29,7 @@ import (
 // results is what came of some aggregations. Rows and tallies have an item for each.
 type results struct {
 	rows    [][]string
-	tallies []record.Tally
+	tallies []map[string]int64
 	rejects []record.Reject
 }
 
@@ -77,7 +78,7 @@ func TestTogetherEqualsAloneOnTestStream(t *testing.T) {
 			all, window := randomAggregations(t, g)
 			for i := range all {
 				if w := &all[i].Window; w.Gap != "" { // Prism may fail to merge Beam's own sessions, which have no limit.
-					w.MaxLength = cmp.Or(w.MaxLength, "10000d")
+					w.MaxLength = cmp.Or(w.MaxLength, "3000d")
 				}
 			}
 			messages := randomMessages(g, window, false, 40)
@@ -87,8 +88,8 @@ func TestTogetherEqualsAloneOnTestStream(t *testing.T) {
 			})
 			checkTogether(t, all, func(all []job.Aggregation) results {
 				got := run(all)
-				for i := range got.tallies {
-					got.tallies[i].Rows = 0 // How many revisions there are is up to the runner.
+				for _, tally := range got.tallies {
+					delete(tally, "rows") // How many revisions there are is up to the runner.
 				}
 				return got
 			})
@@ -103,7 +104,7 @@ func checkTogether(t *testing.T, all []job.Aggregation, run runAll) {
 		if diff := firstDifference(together.rows[i], alone.rows[0]); diff != "" {
 			t.Errorf("the rows differ: %s", diff)
 		}
-		if together.tallies[i] != alone.tallies[0] {
+		if !maps.Equal(together.tallies[i], alone.tallies[0]) || len(alone.tallies[0]) == 0 {
 			t.Errorf("the tally is %+v together and %+v alone", together.tallies[i], alone.tallies[0])
 		}
 		checkRejects(t, a.Name, together.rejects, alone.rejects)
@@ -193,7 +194,7 @@ func runLocally(t *testing.T, runner, input string, all []job.Aggregation) (got 
 	}
 	for i, one := range j.Each() {
 		got.rows = append(got.rows, linesOf(t, one.Output[0]))
-		got.tallies = append(got.tallies, monitor.Status().Aggregations[i].Tally)
+		got.tallies = append(got.tallies, maps.Collect(monitor.Status().Aggregations[i].All()))
 	}
 	for _, line := range linesOf(t, j.Rejected) {
 		var stored struct {
@@ -221,7 +222,8 @@ func onPrism(t *testing.T, build func(beam.Scope, []*engine.Plan) stages.Output)
 	return func(all []job.Aggregation) (got results) {
 		var definitions []engine.Definition
 		for _, a := range all {
-			definitions = append(definitions, engine.Definition{Aggregation: a.Aggregation, Setting: engine.Setting{Name: a.Name}})
+			setting := engine.Setting{Name: a.Name}
+			definitions = append(definitions, engine.Definition{Aggregation: a.Aggregation, Setting: setting})
 		}
 		compiled, err := plans.CompileTogether(definitions)
 		if err != nil {
@@ -234,7 +236,8 @@ func onPrism(t *testing.T, build func(beam.Scope, []*engine.Plan) stages.Output)
 			collections = append(collections, branch.Rows)
 		}
 		byName := map[string][]record.Batch{}
-		for _, batch := range runAndCollect(t, p, collections...) {
+		batches, result := runAndCollect(t, p, collections...)
+		for _, batch := range batches {
 			byName[batch.Aggregation] = append(byName[batch.Aggregation], batch)
 			got.rejects = append(got.rejects, batch.Rejects...)
 		}
@@ -243,10 +246,20 @@ func onPrism(t *testing.T, build func(beam.Scope, []*engine.Plan) stages.Output)
 			for _, row := range testkit.Final(plan.Schema, byName[plan.Name()]) {
 				rows = append(rows, oracle.Text(row))
 			}
-			_, tally := oracle.Log(plan.Schema, byName[plan.Name()])
 			got.rows = append(got.rows, rows)
-			got.tallies = append(got.tallies, tally)
+			got.tallies = append(got.tallies, countersOf(result, plan.Name()))
 		}
 		return got
 	}
+}
+
+// countersOf returns an aggregation's tally from Beam's metrics, since a distributed graph keeps no other.
+func countersOf(result beam.PipelineResult, name string) map[string]int64 {
+	tally := map[string]int64{}
+	for _, counter := range result.Metrics().AllMetrics().Counters() {
+		if counter.Namespace() == stages.MetricsNamespace(name) {
+			tally[counter.Name()] += counter.Result()
+		}
+	}
+	return tally
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/engine/finish"
 	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/lookup"
 	"github.com/mullion/mullion/internal/oracle"
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/transforms/record"
@@ -67,6 +68,7 @@ func checkBatch(t *testing.T, g oracle.Generator, job oracle.Job, events []oracl
 	plan := compile(t, job.Spec())
 	folder, byShard := fold.NewFolder(plan), map[string][][]byte{}
 	folder.Repeats, folder.Routing.Shards = fold.NewRepeats(plan), shards(g, plan)
+	folder.Tables = must(lookup.Load(t.Context(), []*engine.Plan{plan}, nil))
 	var tally record.Tally
 	var chunk read.Chunk
 	for rest := events; len(rest) > 0; {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/lookup"
 	"github.com/mullion/mullion/internal/oracle"
 	"github.com/mullion/mullion/internal/stream/pages"
 	"github.com/mullion/mullion/internal/stream/state"
@@ -70,6 +71,10 @@ func newStream(t *testing.T, job oracle.Job, limits state.Limits) *stream {
 		store:  pages.Memory{},
 		folder: fold.NewFolder(plan),
 		last:   map[string]record.Row{},
+	}
+	s.folder.Tables, err = lookup.Load(t.Context(), []*engine.Plan{plan}, nil)
+	if err != nil {
+		t.Fatal(err)
 	}
 	s.ids = state.OpenIDs(plan, s.store, limits)
 	if plan.Dedupes() {
@@ -156,6 +161,12 @@ func TestStreamEqualsOracle(t *testing.T) {
 		script := g.Script(job.Window, events)
 		for i, step := range script {
 			show := job.Early > 0 && g.IntN(3) == 0
+			if job.Table != nil && g.IntN(4) == 0 {
+				want.Table = g.Changed(t, job.Table)
+				if err := got.folder.Tables.Reload(t.Context(), nil); err != nil {
+					t.Fatal(err)
+				}
+			}
 			got.add(step.Events)
 			got.move(step.Watermark, show)
 			want.Add(step.Events...)
