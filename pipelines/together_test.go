@@ -212,7 +212,7 @@ func runLocally(t *testing.T, runner, input string, all []job.Aggregation) (got 
 
 func linesOf(t *testing.T, path string) []string {
 	data, err := os.ReadFile(path)
-	if err != nil {
+	if err != nil && !errors.Is(err, os.ErrNotExist) { // With no rejects there is no file.
 		t.Fatal(err)
 	}
 	return slices.Collect(strings.Lines(string(data)))

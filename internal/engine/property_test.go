@@ -120,6 +120,14 @@ func TestLargeBatchEqualsOracle(t *testing.T) {
 		job          oracle.Job
 		events, keys int
 	}{
+		"looking back": {oracle.Job{
+			Window:   oracle.Window{Type: "sliding", Size: 1200, Every: 400},
+			Measures: []string{"increase(x)", "time_weighted_mean(n)", "previous(m0)"},
+		}, 4000, 2},
+		"ranks of many": {oracle.Job{
+			Window: oracle.Window{Type: "global"}, SecondKey: "y > 1", Measures: []string{"min(x)"},
+			Top: 50, Per: []string{"g"}, Rank: true,
+		}, 20_000, 15_000},
 		"sketches":      {oracle.Job{Window: oracle.Window{Type: "sliding", Size: 1200, Every: 400}, Measures: []string{"approx_distinct(x)", "median(x)", "quantile(x, 0.9)"}}, 40_000, 1},
 		"every measure": {oracle.Job{Window: oracle.Window{Type: "global"}, Measures: oracle.Measures()}, 8000, 2},
 		"many keys":     {oracle.Job{Window: oracle.Window{Type: "fixed", Size: 1000}, Measures: []string{"count()", "last(s)"}}, 40_000, 20_000},

@@ -71,3 +71,33 @@ func TestOracleLooksBack(t *testing.T) {
 		}
 	}
 }
+
+// The property tests draw some hundreds of jobs, so each feature has to be common beside each setting.
+func TestGeneratorDrawsEveryFeature(t *testing.T) {
+	drawn := map[string]int{}
+	for seed := range 500 {
+		g := Seed(seed)
+		j := g.Enrich(t, g.StreamJob(Shapes[seed%len(Shapes)]))
+		for _, feature := range j.Features() {
+			for setting, isSet := range settingsOf(j) {
+				if isSet {
+					drawn[feature+" with "+setting]++
+				}
+			}
+		}
+	}
+	for _, feature := range Features {
+		for setting := range settingsOf(Job{}) {
+			if pair := feature + " with " + setting; drawn[pair] < 2 {
+				t.Errorf("%s was drawn %d times", pair, drawn[pair])
+			}
+		}
+	}
+}
+
+func settingsOf(j Job) map[string]bool {
+	return map[string]bool{
+		"late": j.Late != 0, "early": j.Early != 0, "fill": j.Fill != "", "having": j.having() != "",
+		"top": j.Top != 0, "dedupe": j.Within != 0,
+	}
+}

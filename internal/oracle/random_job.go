@@ -34,7 +34,7 @@ func (g Generator) Job(shape string) Job {
 	}
 	g.addOrder(&j)
 	g.addFormulas(&j)
-	j.Rank = j.Top != 0 && g.IntN(2) == 0 && on("rank")
+	j.Rank = j.Top != 0 && g.IntN(2) == 0
 	return j
 }
 
@@ -42,7 +42,7 @@ func (g Generator) Job(shape string) Job {
 func (g Generator) addOrder(j *Job) {
 	for _, name := range []string{"funnel", "sequence", "increase", "time_weighted_mean"} {
 		calls := measuresWhere(func(text string) bool { return strings.HasPrefix(text, name+"(") && !needsTable(text) })
-		if g.IntN(5) > 0 || !on(name) {
+		if g.IntN(5) > 0 {
 			continue
 		}
 		j.Measures = append(j.Measures, oneOf(g, calls...))
@@ -58,13 +58,13 @@ func (g Generator) addFormulas(j *Job) {
 		j.Measures = append(j.Measures, text)
 		return columnName(len(j.Measures) - 1)
 	}
-	if g.IntN(5) == 0 && on("window") {
+	if g.IntN(5) == 0 {
 		add(oneOf(g, "window_start", "window_end", "window_end - window_start"))
 	}
-	if g.IntN(10) == 0 && on("window") {
+	if g.IntN(10) == 0 {
 		j.HavingAlso = "window_end - window_start > count()"
 	}
-	if !j.Window.hasSteps() || !on("previous") {
+	if !j.Window.hasSteps() {
 		return
 	}
 	if g.IntN(4) == 0 {
@@ -112,7 +112,7 @@ func (g Generator) StreamJobs(shape string, count int) []Job {
 
 // Enrich gives some jobs a lookup, whose file lasts as long as the test, and some a second key, which needs ViewOf.
 func (g Generator) Enrich(t testing.TB, j Job) Job {
-	if g.IntN(3) == 0 && on("lookup") {
+	if g.IntN(3) == 0 {
 		table := oneOf(g, Table{Code: "s"}, Table{Code: "k"}, Table{ByNumber: true}, Table{Code: "k", ByNumber: true})
 		table.Path = filepath.Join(t.TempDir(), "items.jsonl")
 		j.Table = g.Changed(t, &table)
@@ -127,7 +127,7 @@ func (g Generator) Enrich(t testing.TB, j Job) Job {
 		if j.Table != nil {
 			j.SecondKey = "item.kind"
 		}
-		if j.Top != 0 && on("per") {
+		if j.Top != 0 {
 			j.Per = oneOf(g, nil, []string{"g"}, []string{"g"}, []string{"k"}, []string{"g", "k"})
 		}
 	}

@@ -85,6 +85,7 @@ func TestDedupeAcrossWorkersEqualsOracle(t *testing.T) {
 func TestFileOfManyChunksEqualsOracle(t *testing.T) {
 	for _, window := range []oracle.Window{{Type: "fixed", Size: 1000}, {Type: "sliding", Size: 3000, Every: 2000}, {Type: "session", Gap: 1000}} {
 		job := oracle.Job{Window: window, Measures: []string{"mean(x)", "last(s)", "distinct(s)", "median(x)"}}
+		job.Measures = append(job.Measures, "increase(n)", "time_weighted_mean(x)", "sequence(s, 3)")
 		events := oracle.Seed(1).Events(window, 20_000, 500)
 		path := writeFile(t, t.TempDir(), "events.jsonl", oracle.Lines(events))
 		checkAgainstOracle(t, job, events, func(s beam.Scope) (aggregate.Result, error) { return aggregate.Files(s, job.Spec(), path) })
