@@ -128,7 +128,7 @@ func (g Generator) Enrich(t testing.TB, j Job) Job {
 			j.SecondKey = "item.kind"
 		}
 		if j.Top != 0 {
-			j.Per = oneOf(g, nil, []string{"g"}, []string{"g"}, []string{"k"}, []string{"g", "k"})
+			j.Per = oneOf(g, nil, []string{"g"}, []string{"g"}, []string{"g"}, []string{"k"})
 		}
 	}
 	return j
