@@ -87,7 +87,6 @@ func (g group) increase(of field, kind record.Kind) answer {
 	return rounded(rise, kind)
 }
 
-// timeWeightedMean is exact, once each value is taken as the nearest float.
 func (g group) timeWeightedMean(of field) answer {
 	readings := g.readings(of)
 	if len(readings) == 0 {
@@ -112,8 +111,7 @@ func (g group) timeWeightedMean(of field) answer {
 	for i, e := range readings {
 		held := new(big.Rat).Sub(edges[i+1], edges[i])
 		length.Add(length, held)
-		value := rounded(exact(of(e)), record.Float).value
-		area.Add(area, new(big.Rat).Mul(held, exact(value)))
+		area.Add(area, new(big.Rat).Mul(held, exact(of(e))))
 	}
 	if length.Sign() == 0 {
 		return rounded(exact(of(last)), record.Float)
