@@ -4,6 +4,8 @@ package pipelines
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
@@ -15,11 +17,17 @@ import (
 	"github.com/mullion/mullion/transforms/source"
 )
 
+// Joined says that an update added an aggregation to a running stream. Its windows that began before At are partial.
+type Joined struct {
+	Aggregation string
+	At          time.Time
+}
+
 // Build adds a job's graph for Dataflow, whose workers share nothing with this process.
 // Call Prepare before running it.
 //
 // run is the id that BigQuery rows carry. A stream keeps it for as long as it keeps its state.
-func Build(s beam.Scope, j *job.Job, run string) error {
+func Build(s beam.Scope, j *job.Job, run string, joined ...Joined) error {
 	compiled, err := compileForDataflow(j)
 	if err != nil {
 		return err
@@ -27,6 +35,12 @@ func Build(s beam.Scope, j *job.Job, run string) error {
 	out, err := aggregateOnDataflow(s, j, compiled)
 	if err != nil {
 		return err
+	}
+	for i, plan := range compiled {
+		at := slices.IndexFunc(joined, func(one Joined) bool { return one.Aggregation == plan.Name() })
+		if at >= 0 {
+			out.Branches[i] = stages.MarkPartial(out.Branches[i], plan, joined[at].At)
+		}
 	}
 	newSinks(j, compiled, run).write(s, out, partialRowsOnDataflow)
 	return nil
@@ -48,6 +62,7 @@ func aggregateOnDataflow(s beam.Scope, j *job.Job, compiled []*engine.Plan) (sta
 func timeAttribute(j *job.Job) string { return j.Each()[0].Time.Attribute }
 
 // StateKey changes when a running Dataflow job's state could not be carried over to j.
+// For a job with several aggregations, ask it of each that Each returns.
 func StateKey(j *job.Job) (string, error) {
 	compiled, err := compileForDataflow(j)
 	if err != nil {
@@ -88,15 +103,21 @@ func compileForDataflow(j *job.Job) ([]*engine.Plan, error) {
 	}
 	isAnyLocal := false
 	for i, one := range j.Each() {
-		var ofOutputs mistake.List
+		var own mistake.List
 		for _, place := range one.Sinks() {
 			if isLocal(place) {
 				isAnyLocal = true
-				ofOutputs.Add("output", "Dataflow's workers cannot write to %q; use bq://PROJECT.DATASET.NAME or a topic",
+				own.Add("output", "Dataflow's workers cannot write to %q; use bq://PROJECT.DATASET.NAME or a topic",
 					place.Text)
 			}
 		}
-		found.Check("", compiled[i].Named(ofOutputs.Err()))
+		for _, used := range compiled[i].Lookups {
+			if place, _ := job.ParsePlace(used.From); isLocal(place) { // Load has refused a bad one.
+				own.Add("lookups."+used.Name+".from", "Dataflow's workers cannot read %s; "+
+					"copy it to Cloud Storage and give its gs:// name", place.Text)
+			}
+		}
+		found.Check("", compiled[i].Named(own.Err()))
 	}
 	if isLocal(j.Rejects()) && !isAnyLocal {
 		found.Add("rejected", "on Dataflow, rejected events need a BigQuery table or a topic; "+

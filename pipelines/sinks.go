@@ -7,6 +7,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/lookup"
 	"github.com/mullion/mullion/internal/stages"
 	"github.com/mullion/mullion/pipelines/job"
 	"github.com/mullion/mullion/transforms/record"
@@ -24,10 +25,13 @@ func Tables(j *job.Job, run string) (schema record.Schema, tables []sink.Table, 
 	return first.plan.Schema, first.tables(), nil
 }
 
-// Prepare creates or checks a job's tables, and checks the topics that it writes to.
+// Prepare creates or checks a job's tables, and checks the topics that it writes to and the tables that it looks up.
 func Prepare(ctx context.Context, j *job.Job, run string) error {
 	compiled, err := compile(j)
 	if err != nil {
+		return err
+	}
+	if _, err := lookup.Load(ctx, compiled, nil); err != nil {
 		return err
 	}
 	return newSinks(j, compiled, run).prepare(ctx)

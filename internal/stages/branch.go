@@ -25,14 +25,11 @@ type Branch struct {
 	Rows  beam.PCollection
 }
 
-// AggregationScope begins the name of every step of an aggregation, if that has a name.
-const AggregationScope = "Aggregation-"
-
 func branchScope(s beam.Scope, name string) beam.Scope {
 	if name == "" {
 		return s
 	}
-	return s.Scope(AggregationScope + name)
+	return s.Scope("Aggregation-" + name)
 }
 
 // keyPrefix returns what the fold puts before the keys of an aggregation.

@@ -2,6 +2,7 @@ package stages
 
 import (
 	"context"
+	"strings"
 	"sync"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -9,12 +10,17 @@ import (
 	"github.com/mullion/mullion/transforms/record"
 )
 
-// MetricsNamespace returns the namespace of an aggregation's counters.
-func MetricsNamespace(aggregation string) string {
-	if aggregation == "" {
-		return "mullion"
-	}
-	return "mullion." + aggregation
+// The namespace of an aggregation's counters is this, and then a dot and its name if it has one.
+const metricsNamespace = "mullion"
+
+func namespaceOf(aggregation string) string {
+	return strings.TrimSuffix(metricsNamespace+"."+aggregation, ".")
+}
+
+// AggregationOf returns the aggregation whose counters are in a namespace.
+func AggregationOf(namespace string) (aggregation string, isOurs bool) {
+	start, aggregation, _ := strings.Cut(namespace, ".")
+	return aggregation, start == metricsNamespace
 }
 
 // count adds an aggregation's tally to Beam's metrics.
@@ -37,7 +43,7 @@ func countersOf(aggregation string) (counters []beam.Counter) {
 		return known.([]beam.Counter)
 	}
 	for name := range (record.Tally{}).All() {
-		counters = append(counters, beam.NewCounter(MetricsNamespace(aggregation), name))
+		counters = append(counters, beam.NewCounter(namespaceOf(aggregation), name))
 	}
 	knownCounters.Store(aggregation, counters)
 	return counters

@@ -22,14 +22,14 @@ import (
 //go:embed demo.yaml
 var demoJob []byte
 
-const demoQuery = `SELECT sensor, COUNT(*) AS windows, SUM(_partial) AS still_open, MAX(max_temp) AS max_temp
-FROM "telemetry.sensor_averages" GROUP BY sensor ORDER BY sensor`
+const demoQuery = `SELECT sensor, COUNT(*) AS windows, SUM(_partial) AS still_open, MAX(high) AS high
+FROM "telemetry.extremes" GROUP BY sensor ORDER BY sensor`
 
 func demoCommand() *cobra.Command {
 	var length time.Duration
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Stream made-up readings from Pub/Sub to BigQuery, on built-in stand-ins",
+		Short: "Stream made-up readings through three kinds of window, on stand-ins for Pub/Sub and BigQuery",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return demo(cmd.Context(), length) },
 	}
@@ -72,22 +72,34 @@ func demo(ctx context.Context, length time.Duration) (err error) {
 }
 
 // publishReadings sends three sensors' readings, a little out of order, and one that is cut off.
+// The sensors take turns to rest, which ends their sessions.
 func publishReadings(ctx context.Context, services *emulate.Services, length time.Duration) error {
+	const rest = 1200 * time.Millisecond
+	sensors := []string{"cellar", "hall", "attic"}
 	ticker := time.NewTicker(50 * time.Millisecond)
 	defer ticker.Stop()
 	messages := []record.Message{{Data: []byte(`{"sensor":"attic","temper`)}}
-	for end := time.Now().Add(length); time.Now().Before(end) && ctx.Err() == nil; messages = nil {
+	start := time.Now()
+	for time.Since(start) < length && ctx.Err() == nil {
 		now := <-ticker.C
-		for i, sensor := range []string{"cellar", "hall", "attic"} {
-			at := now.Add(-rand.N(200 * time.Millisecond)).UTC().Format(time.RFC3339Nano)
-			reading := fmt.Appendf(nil, `{"timestamp":%q,"sensor":%q,"temperature":%.1f}`, at, sensor, 14+6*float64(i)+rand.NormFloat64())
-			messages = append(messages, record.Message{Data: reading})
+		resting := (int(now.Sub(start)/rest) - 1) % len(sensors)
+		for i, sensor := range sensors {
+			if i != resting {
+				messages = append(messages, reading(sensor, 14+6*float64(i), now))
+			}
 		}
 		if err := services.Publish("projects/demo/topics/readings", messages); err != nil {
 			return err
 		}
+		messages = nil
 	}
 	return nil
+}
+
+func reading(sensor string, usual float64, now time.Time) record.Message {
+	at := now.Add(-rand.N(200 * time.Millisecond)).UTC().Format(time.RFC3339Nano)
+	const layout = `{"timestamp":%q,"sensor":%q,"temperature":%.1f}`
+	return record.Message{Data: fmt.Appendf(nil, layout, at, sensor, usual+rand.NormFloat64())}
 }
 
 func printQuery(services *emulate.Services) error {

@@ -1,11 +1,16 @@
-name: sensor-averages
+name: sensors
 input: projects/demo/subscriptions/readings
-time: {field: timestamp}
-window: {type: sliding, size: 4s, every: 2s}
+time: timestamp
 wait: 500ms
 group_by: [sensor]
-measures:
-  readings: count()
-  avg_temp: round(mean(temperature), 2)
-  max_temp: max(temperature)
-output: [bq://demo.telemetry.sensor_averages, "-"]
+output: ["bq://demo.telemetry.{name}", "-"]
+aggregations:
+  extremes:
+    window: {type: fixed, size: 4s}
+    measures: {low: min(temperature), high: max(temperature)}
+  moving_average:
+    window: {type: sliding, size: 6s, every: 2s}
+    measures: {readings: count(), average: "round(mean(temperature), 2)"}
+  bursts:
+    window: {type: session, gap: 700ms}
+    measures: {readings: count(), seconds: duration()}

@@ -11,8 +11,8 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx"
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 
-	"github.com/mullion/mullion/pipelines"
 	"github.com/mullion/mullion/pipelines/job"
+	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/sink"
 )
 
@@ -35,27 +35,18 @@ func (l Launch) DryRun(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	schema, tables, err := pipelines.Tables(l.Job, run)
+	sql, err := l.statements(run)
 	if err != nil {
 		return err
 	}
 
-	var settings, sql []string
+	var settings []string
 	for _, name := range slices.Sorted(maps.Keys(flags)) {
 		settings = append(settings, fmt.Sprintf("--%s=%s", name, flags[name]))
 	}
 	_, err = l.worker()
 	found = l.missing("project", "region", "staging")
 	found.Check("--worker-binary", err)
-	for _, t := range tables {
-		sql = append(sql, t.DDL(schema)+";")
-		if view := t.ViewSQL(schema); view != "" {
-			sql = append(sql, view+";")
-		}
-	}
-	if rejects := l.Job.Rejects(); rejects.Kind == job.BigQuery {
-		sql = append(sql, sink.Table{Project: rejects.Project, Dataset: rejects.Dataset, Name: rejects.Name}.RejectsDDL()+";")
-	}
 	kind := "backfill"
 	if l.streams() {
 		kind = "stream"
@@ -68,6 +59,22 @@ func (l Launch) DryRun(w io.Writer) error {
 	}
 	_, err = io.WriteString(w, text)
 	return err
+}
+
+// statements returns those that make the job's tables and views.
+func (l Launch) statements(run string) (sql []string, err error) {
+	err = eachTable(l.Job.Each(), run, func(t sink.Table, schema record.Schema) error {
+		sql = append(sql, t.DDL(schema)+";")
+		if view := t.ViewSQL(schema); view != "" {
+			sql = append(sql, view+";")
+		}
+		return nil
+	})
+	if rejects := l.Job.Rejects(); rejects.Kind == job.BigQuery {
+		table := sink.Table{Project: rejects.Project, Dataset: rejects.Dataset, Name: rejects.Name}
+		sql = append(sql, table.RejectsDDL()+";")
+	}
+	return sql, err
 }
 
 func section(title string, lines ...string) string {
@@ -100,71 +107,4 @@ func steps(p *beam.Pipeline) ([]string, error) {
 	}
 	visit(model.GetRootTransformIds())
 	return names, nil
-}
-
-func grant(role, on string) string { return fmt.Sprintf("%-34s on %s", "roles/"+role, on) }
-
-func bucketOf(url string) string {
-	bucket, _, _ := strings.Cut(strings.TrimPrefix(url, "gs://"), "/")
-	if bucket == "" {
-		return "the staging bucket"
-	}
-	return "bucket " + bucket
-}
-
-func (l Launch) workerRoles() []string {
-	grants := []string{grant("dataflow.worker", "the job's project"), grant("storage.objectAdmin", bucketOf(l.Job.Dataflow.Staging))}
-	switch input := l.Job.Source(); {
-	case !input.IsPubSub():
-		grants = append(grants, l.rolesToReadFiles()...)
-	case input.Kind == job.Topic || l.Job.Time.Attribute != "":
-		grants = append(grants, grant("pubsub.editor", "project "+input.Project+" (Dataflow makes a subscription of its own)"))
-	default:
-		grants = append(grants, grant("pubsub.subscriber", input.Text), grant("pubsub.viewer", input.Text))
-	}
-	return l.withOutputs(grants, "pubsub.publisher")
-}
-
-func (l Launch) rolesToReadFiles() (grants []string) {
-	for _, input := range l.Job.Sources() {
-		if input.Kind == job.Bucket {
-			grants = append(grants, grant("storage.objectViewer", bucketOf(input.Text)))
-			continue
-		}
-		project := "project " + input.Project
-		grants = append(grants, grant("bigquery.dataViewer", "dataset "+input.Project+"."+input.Dataset),
-			grant("bigquery.readSessionUser", project), grant("bigquery.jobUser", project))
-	}
-	return grants
-}
-
-func (l Launch) submitterRoles() []string {
-	staging := bucketOf(l.Job.Dataflow.Staging)
-	grants := []string{
-		grant("dataflow.developer", "the job's project"), grant("iam.serviceAccountUser", "the workers' service account"),
-		grant("storage.objectAdmin", staging), grant("storage.legacyBucketReader", staging),
-	}
-	if input := l.Job.Source(); !input.IsPubSub() {
-		grants = append(grants, l.rolesToReadFiles()...)
-	} else {
-		grants = append(grants, grant("pubsub.viewer", input.Text))
-	}
-	for _, place := range l.Job.Sinks() {
-		if place.Kind == job.BigQuery {
-			grants = append(grants, grant("bigquery.jobUser", "project "+place.Project))
-		}
-	}
-	return l.withOutputs(grants, "pubsub.viewer")
-}
-
-func (l Launch) withOutputs(grants []string, topicRole string) []string {
-	for _, place := range append(l.Job.Sinks(), l.Job.Rejects()) {
-		if place.Kind == job.BigQuery {
-			grants = append(grants, grant("bigquery.dataEditor", "dataset "+place.Project+"."+place.Dataset))
-		} else {
-			grants = append(grants, grant(topicRole, place.Text))
-		}
-	}
-	slices.Sort(grants)
-	return slices.Compact(grants)
 }

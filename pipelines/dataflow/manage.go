@@ -2,15 +2,19 @@ package dataflow
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	df "google.golang.org/api/dataflow/v1b3"
 
+	"github.com/mullion/mullion/internal/stages"
 	"github.com/mullion/mullion/pipelines"
+	"github.com/mullion/mullion/pipelines/job"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/sink"
 )
@@ -75,14 +79,21 @@ func (s *service) counts(ctx context.Context, id string) ([]string, error) {
 		return nil, s.explain("read the counts of job "+id, err)
 	}
 	totals := map[string]float64{}
+	width := 0
 	for _, m := range all.Metrics {
-		if count, ok := m.Scalar.(float64); ok && m.Name != nil && m.Name.Context["namespace"] == "mullion" && m.Name.Context["tentative"] != "true" {
-			totals[m.Name.Name] += count
+		count, isNumber := m.Scalar.(float64)
+		if !isNumber || m.Name == nil || m.Name.Context["tentative"] == "true" {
+			continue
+		}
+		if aggregation, isOurs := stages.AggregationOf(m.Name.Context["namespace"]); isOurs {
+			name := oneLine(strings.TrimSpace(aggregation + " " + m.Name.Name))
+			totals[name] += count
+			width = max(width, len(name))
 		}
 	}
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(totals)) {
-		lines = append(lines, fmt.Sprintf("%-12s %.0f", oneLine(name), totals[name]))
+		lines = append(lines, fmt.Sprintf("%-*s  %.0f", width, name, totals[name]))
 	}
 	return lines, nil
 }
@@ -159,8 +170,8 @@ func (s *service) finishDrain(ctx context.Context, id string, began time.Time) e
 	}
 	s.say("Job %s is drained.", id)
 	err = s.eachTable(j, func(t sink.Table, schema record.Schema) error { return t.MarkCut(ctx, schema, began) })
-	state, _ := s.state() // A file with no state matches no job.
-	if j.Labels[formatLabel] == format && state != j.Labels[stateLabel] {
+	inFile, _ := stateOfJob(s.Job) // A file with no state matches no job.
+	if j.Labels[formatLabel] == format && inFile.firstLost(stateInLabels(j.Labels)) != "" {
 		s.say("Warning: the job file has changed since job %s started, so its rows written from %s on may be cut short without _partial saying so.",
 			id, began.UTC().Format(time.RFC3339))
 		return nil
@@ -191,11 +202,22 @@ func (s *service) finishBackfill(ctx context.Context, id string) error {
 
 // eachTable calls do for each BigQuery output, as the run that j wrote under.
 func (s *service) eachTable(j *df.Job, do func(sink.Table, record.Schema) error) error {
-	schema, tables, err := pipelines.Tables(s.Job, j.Labels[runLabel])
-	for _, t := range tables {
-		if err == nil {
-			err = do(t, schema)
+	wasLeftOut := func(one *job.Job) bool {
+		name := one.AggregationName()
+		return name != "" && j.Labels[labelOf(name)] == ""
+	}
+	return eachTable(slices.DeleteFunc(s.Job.Each(), wasLeftOut), j.Labels[runLabel], do)
+}
+
+// eachTable goes on after a failure, so that one aggregation's table does not keep the others' from being right.
+func eachTable(aggregations []*job.Job, run string, do func(sink.Table, record.Schema) error) error {
+	var failures []error
+	for _, one := range aggregations {
+		schema, tables, err := pipelines.Tables(one, run)
+		failures = append(failures, err)
+		for _, t := range tables {
+			failures = append(failures, do(t, schema))
 		}
 	}
-	return err
+	return errors.Join(failures...)
 }

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -23,8 +23,6 @@ import (
 const (
 	// runLabel holds the _run of the job's rows, which an update keeps.
 	runLabel = "mullion-run"
-	// stateLabel holds a digest of all that an update may not change.
-	stateLabel = "mullion-state"
 	// formatLabel holds format, the version of the steps and their state. A job of format 1 has no such label.
 	formatLabel, format = "mullion-format", "2"
 	// launchLabel tells one submission from every other.
@@ -49,10 +47,14 @@ func (l Launch) Submit(ctx context.Context) error {
 	}
 	launch := time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:8])
 	run := launch
+	joining := time.Now().Add(handOver).Truncate(time.Second).UTC()
+	var added []string
 	if old != nil {
 		run = old.Labels[runLabel]
+		added = state.follow(stateInLabels(old.Labels), joining)
 	}
-	labels := map[string]string{runLabel: run, stateLabel: state, formatLabel: format, launchLabel: launch}
+	labels := state.labels()
+	maps.Copy(labels, map[string]string{runLabel: run, formatLabel: format, launchLabel: launch})
 	flags, _ := l.beamFlags(labels) // Checked above.
 	flags["worker_binary"] = worker
 	flags["async"] = "true" // Beam's own wait ignores Ctrl-C, and takes a cancelled job for a success.
@@ -62,7 +64,7 @@ func (l Launch) Submit(ctx context.Context) error {
 	if err := setFlags(flags); err != nil {
 		return err
 	}
-	p, err := l.build(run)
+	p, err := l.build(run, state.joined(l.Job)...)
 	if err != nil {
 		return err
 	}
@@ -70,10 +72,7 @@ func (l Launch) Submit(ctx context.Context) error {
 		return err
 	}
 	if l.streams() {
-		l.say("This job corrects %s.", phrase.Late(l.Job.Aggregation, l.Job.Setting()))
-		for _, warning := range subscription.DataflowWarnings(ctx, l.Job.Input) {
-			l.say("Warning: %s.", warning)
-		}
+		l.announce(ctx)
 	}
 	l.say("Staging the worker binary and the graph in %s.", l.Job.Dataflow.Staging)
 	id, err := s.execute(ctx, p)
@@ -86,15 +85,38 @@ func (l Launch) Submit(ctx context.Context) error {
 	l.say("Submitted %s as job %s: %s", l.name(), id, s.console(id))
 	switch {
 	case old != nil:
-		return s.awaitUpdate(ctx, id, old.Id)
+		if err := s.awaitUpdate(ctx, id, old.Id); err != nil {
+			return err
+		}
+		l.announceJoining(added, joining)
 	case !l.streams():
 		return s.finishBackfill(ctx, id)
 	}
 	return nil
 }
 
-// check finds all that is wrong before anything is sent, and returns the state label and the worker's path.
-func (l Launch) check() (state, worker string, err error) {
+// announce says what a stream will do about stragglers, and what about its subscription could harm it.
+func (l Launch) announce(ctx context.Context) {
+	for _, one := range l.Job.Each() {
+		l.say("%s corrects %s.", cmp.Or(one.AggregationName(), "This job"), phrase.Late(one.Aggregation, one.Setting()))
+	}
+	for _, warning := range subscription.DataflowWarnings(ctx, l.Job.Input) {
+		l.say("Warning: %s.", warning)
+	}
+}
+
+// announceJoining speaks of the aggregations that an update has just added.
+func (l Launch) announceJoining(added []string, joining time.Time) {
+	for _, name := range added {
+		l.say("%s is new, so its windows that begin before %s are marked partial.", name, joining.Format(time.RFC3339))
+		if now := time.Now().UTC(); now.After(joining) {
+			l.say("Warning: the update took longer than that, so backfill %s up to %s.", name, now.Format(time.RFC3339))
+		}
+	}
+}
+
+// check finds all that is wrong before anything is sent, and returns the job's state and the worker's path.
+func (l Launch) check() (wanted state, worker string, err error) {
 	_, found := l.beamFlags(nil)
 	found = append(l.missing("project", "region", "staging"), found...)
 	worker, err = l.worker()
@@ -102,26 +124,21 @@ func (l Launch) check() (state, worker string, err error) {
 	_, err = l.build("check")
 	found.Check("", err)
 	if len(found) > 0 {
-		return "", "", found
+		return nil, "", found
 	}
-	state, err = l.state()
-	return state, worker, err
+	wanted, err = stateOfJob(l.Job)
+	return wanted, worker, err
 }
 
-func (l Launch) state() (string, error) {
-	key, err := pipelines.StateKey(l.Job)
-	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(key))), err
-}
-
-func (l Launch) build(run string) (*beam.Pipeline, error) {
+func (l Launch) build(run string, joined ...pipelines.Joined) (*beam.Pipeline, error) {
 	p, scope := beam.NewPipelineWithRoot()
 	var found mistake.List
-	found.Check("job", pipelines.Build(scope, l.Job, run))
+	found.Check("job", pipelines.Build(scope, l.Job, run, joined...))
 	return p, found.Err()
 }
 
 // replaced returns the job that this one would update, if any, and refuses an update that cannot work.
-func (s *service) replaced(ctx context.Context, state string) (*df.Job, error) {
+func (s *service) replaced(ctx context.Context, wanted state) (*df.Job, error) {
 	active, err := s.named(ctx, "ACTIVE")
 	if err != nil {
 		return nil, err
@@ -144,20 +161,22 @@ func (s *service) replaced(ctx context.Context, state string) (*df.Job, error) {
 	if old == nil {
 		return nil, nil
 	}
-	switch old, err = s.get(ctx, old.Id); {
-	case err != nil:
+	old, err = s.get(ctx, old.Id)
+	if err != nil {
 		return nil, err
+	}
+	switch lost := wanted.firstLost(stateInLabels(old.Labels)); {
 	case old.Labels[runLabel] == "":
 		return nil, fmt.Errorf("the name %s is taken by job %s, which Mullion did not start; pass another --job-name", old.Name, old.Id)
 	case old.Labels[formatLabel] != format:
 		return nil, fmt.Errorf("%s is running as job %s, which another release of Mullion started, "+
 			"with state that this one cannot take over; "+
 			"nothing was changed. Run `mullion drain`, which writes all its rows, and then submit again", old.Name, old.Id)
-	case old.Labels[stateLabel] != state:
-		return nil, fmt.Errorf("%s is running as job %s, whose open windows could not survive this change to "+
-			"its windows, keys, measures, wait, late or input; "+
+	case lost != "":
+		return nil, fmt.Errorf("%s is running as job %s, whose open windows could not survive %s; "+
 			"nothing was changed. Run `mullion drain` with the job file as it was, and then submit again; "+
-			"or run the new job beside it, with another name, subscription and output", old.Name, old.Id)
+			"or run the new job beside it, with another name, subscription and output",
+			old.Name, old.Id, wanted.describeLoss(lost))
 	}
 	return old, nil
 }

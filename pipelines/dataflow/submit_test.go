@@ -162,7 +162,7 @@ func (p *project) writeRow(run, page string, written time.Time) {
 func TestStatusAndAFailedBackfill(t *testing.T) {
 	p := newProject(t, edit("projects/acme/subscriptions/views", "gs://archive/*.jsonl"))
 	p.Storage.Put("gs://archive/a.jsonl", nil)
-	p.Dataflow.Behave(standin.Behaviour{Failure: "Quota exceeded", Counters: map[string]int64{"counted": 12345678}})
+	p.Dataflow.Behave(standin.Behaviour{Failure: "Quota exceeded", Counters: map[string]int64{"mullion/counted": 12345678}})
 	holds(t, p.submit(1, "--min-workers=2"), "ended as failed", "Quota exceeded")
 	equal(t, "type", p.last().Type, "JOB_TYPE_BATCH")
 	equal(t, "service options", p.last().Environment.ServiceOptions, nil)

@@ -67,7 +67,7 @@ func (l Launch) WriteTemplate(folder string) error {
 	}
 	binary, errBinary := os.ReadFile(worker)
 	metadata, errMetadata := json.MarshalIndent(df.TemplateMetadata{
-		Name: l.name(), Description: "Mullion job: " + l.Job.Window.String(), Streaming: l.streams(), Parameters: templateParameters,
+		Name: l.name(), Description: l.describe(), Streaming: l.streams(), Parameters: templateParameters,
 	}, "", "  ")
 	if err := errors.Join(errBinary, errMetadata, os.MkdirAll(folder, 0o755)); err != nil {
 		return err
@@ -105,7 +105,8 @@ type templateFile struct {
 // imageFiles returns the files that the launcher needs.
 func (l Launch) imageFiles(binary []byte) ([]templateFile, error) {
 	files := []templateFile{{"mullion", 0o755, binary}, {"job.json", 0o644, l.Job.Resolved()}}
-	plan, err := plans.Compile(l.Job.Aggregation, l.Job.Setting())
+	first := l.Job.Each()[0] // They share one format.
+	plan, err := plans.Compile(first.Aggregation, first.Setting())
 	if err != nil {
 		return nil, err
 	}
@@ -166,4 +167,12 @@ func FromLauncher(args []string) ([]string, bool) {
 		}
 	}
 	return run, launched
+}
+
+func (l Launch) describe() string {
+	var windows []string
+	for _, one := range l.Job.Each() {
+		windows = append(windows, strings.TrimSpace(one.AggregationName()+" "+one.Window.String()))
+	}
+	return "Mullion job: " + strings.Join(windows, "; ")
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 
@@ -103,7 +102,7 @@ func toParquet(source string) (string, error) {
 	}
 	const script = `COPY (SELECT * REPLACE (ts::TIMESTAMPTZ AS ts) FROM read_ndjson($input)) TO $output (FORMAT parquet)`
 	draft := filepath.Join(scratch, "draft.parquet")
-	command := exec.Command(duckDBProgram, "-bail", "-c", withPaths(script, source, draft))
+	command := duckDBCommand(withPaths(script, source, draft))
 	command.Env = append(os.Environ(), "TZ=UTC")
 	if _, err := timed(command); err != nil {
 		return "", err

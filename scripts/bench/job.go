@@ -13,13 +13,26 @@ import (
 
 // jobFile is an aggregation with its places. Its columns hide the aggregation's, which are lists.
 type jobFile struct {
-	Input string `json:"input"`
+	Input string `json:"input,omitempty"`
 	spec.Aggregation
-	Unnest   columnMap `json:"unnest,omitempty"`
-	GroupBy  columnMap `json:"group_by,omitempty"`
-	Measures columnMap `json:"measures"`
-	Output   string    `json:"output"`
-	Rejected string    `json:"rejected,omitempty"`
+	Lookups  map[string]lookupSection `json:"lookups,omitempty"`
+	Unnest   columnMap                `json:"unnest,omitempty"`
+	GroupBy  columnMap                `json:"group_by,omitempty"`
+	Measures columnMap                `json:"measures"`
+	Output   string                   `json:"output"`
+	Rejected string                   `json:"rejected,omitempty"`
+}
+
+type lookupSection struct {
+	From  string    `json:"from"`
+	Match columnMap `json:"match"`
+}
+
+// severalFile is a job with several aggregations.
+type severalFile struct {
+	Input        string             `json:"input"`
+	Aggregations map[string]jobFile `json:"aggregations"`
+	Rejected     string             `json:"rejected"`
 }
 
 // columnMap is written as a map from name to expression, in order.
@@ -37,12 +50,19 @@ func (columns columnMap) MarshalJSON() ([]byte, error) {
 }
 
 func newJobFile(job spec.Aggregation, input, output string) jobFile {
-	return jobFile{
+	file := jobFile{
 		Input: input, Aggregation: job, Unnest: job.Unnest, GroupBy: job.GroupBy, Measures: job.Measures, Output: output,
+		Lookups: map[string]lookupSection{},
 	}
+	for name, lookup := range job.Lookups {
+		file.Lookups[name] = lookupSection{lookup.From, lookup.Match}
+	}
+	return file
 }
 
-func (f jobFile) write(path string) error {
+func (f jobFile) write(path string) error { return writeYAML(path, f) }
+
+func writeYAML[F jobFile | severalFile](path string, f F) error {
 	asJSON, err := json.Marshal(f)
 	if err != nil {
 		return err

@@ -17,6 +17,7 @@ import (
 const usage = `usage: go run ./scripts/bench [COMMAND] [FLAGS]
 
   files     files of many shapes, beside DuckDB and Flink SQL
+  several   five aggregations in one job, beside five jobs and DuckDB; lookups
   stream    Pub/Sub to BigQuery on stand-ins, beside a bare client
   messages  the CPU of a stream of JSON, of Avro and of Protobuf
   stock     the main workloads, beside a stock Beam pipeline
@@ -28,7 +29,7 @@ const usage = `usage: go run ./scripts/bench [COMMAND] [FLAGS]
   elements  CPU and shuffled bytes for each event on Dataflow's path, beside a stock pipeline
   prepare   write the inputs of files, and measure nothing
 
-With no command, it runs files, stream and messages.
+With no command, it runs files, several, stream and messages.
 Both files and prepare leave jobs/NAME.yaml and jobs/NAME.sql in -dir, to be run alone.
 DuckDB is $DUCKDB or duckdb. Flink is the pyflink of $FLINK_PYTHON or python3.
 `
@@ -38,7 +39,7 @@ var (
 	flags    = flag.NewFlagSet("bench", flag.ExitOnError)
 	mullion  = flags.String("mullion", "bin/mullion", "the binary to measure")
 	baseline = flags.String("baseline", "", "files: another mullion `binary`, which must write the same bytes")
-	dir      = flags.String("dir", defaultDir(), "a folder on disk for state and inputs, 12 GB at the default size")
+	dir      = flags.String("dir", defaultDir(), "a folder on disk for state and inputs, 13 GB at the default size")
 	events   = flags.Int("events", 0,
 		"events in a full input (default 5,000,000; stream 2,000,000; messages and state 1,000,000; elements 50,000)")
 	runs    = flags.Int("runs", 3, "runs of each measurement, of which the median is shown")
@@ -62,6 +63,7 @@ type benchmark struct {
 
 var benchmarks = map[string]benchmark{
 	"files":    {files, fullSize},
+	"several":  {several, fullSize},
 	"stream":   {stream, 2_000_000},
 	"messages": {messages, 1_000_000},
 	"stock":    {stock, fullSize},
@@ -93,7 +95,7 @@ func dispatch(args []string) error {
 	if err := os.Setenv("GCE_METADATA_HOST", "127.0.0.1:1"); err != nil {
 		return err
 	}
-	names := []string{"files", "stream", "messages"}
+	names := []string{"files", "several", "stream", "messages"}
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
 		names = args[:1]
 		args = args[1:]

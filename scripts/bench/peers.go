@@ -52,20 +52,28 @@ func withPaths(sql, input, output string) string {
 	return strings.NewReplacer("$input", sqlText(input), "$output", sqlText(output)).Replace(sql)
 }
 
-func duckDBScript(query, input, output string) string {
-	const script = `SET autoinstall_known_extensions = false;
+func duckDBSettings() string {
+	const settings = `SET autoinstall_known_extensions = false;
 SET threads = %d;
 SET preserve_insertion_order = false;
-COPY (%s
-) TO $output (FORMAT json);
 `
-	return withPaths(fmt.Sprintf(script, runtime.GOMAXPROCS(0), query), input, output)
+	return fmt.Sprintf(settings, runtime.GOMAXPROCS(0))
+}
+
+func duckDBCopy(query, input, output string) string {
+	return withPaths("COPY ("+query+"\n) TO $output (FORMAT json);\n", input, output)
+}
+
+func duckDBScript(query, input, output string) string {
+	return duckDBSettings() + duckDBCopy(query, input, output)
+}
+
+func duckDBCommand(script string) *exec.Cmd {
+	return exec.Command(duckDBProgram, "-bail", "-c", script)
 }
 
 func byDuckDB(name, query, input string) contender {
-	return byProgram(name, func(output string) *exec.Cmd {
-		return exec.Command(duckDBProgram, "-bail", "-c", duckDBScript(query, input, output))
-	})
+	return byProgram(name, func(output string) *exec.Cmd { return duckDBCommand(duckDBScript(query, input, output)) })
 }
 
 // flinkInput returns a folder with a file for each core, since Flink reads a JSON file on one.

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -31,7 +32,7 @@ type Behaviour struct {
 	Failure string
 	// Run does the work of a batch job. Without it, the job is done at once.
 	Run func(df.Job) error
-	// Counters are reported as every job's metrics in the namespace mullion.
+	// Counters are reported as every job's metrics. They go by NAMESPACE/NAME.
 	Counters map[string]int64
 }
 
@@ -264,8 +265,9 @@ func (d *Dataflow) messages(w http.ResponseWriter, _ *http.Request, job *hosted)
 // metrics reports each counter as the service does: once committed, and once tentative.
 func (d *Dataflow) metrics(w http.ResponseWriter, _ *http.Request, _ *hosted) {
 	var all df.JobMetrics
-	for name, count := range d.behaviour.Counters {
-		for _, context := range []map[string]string{{"namespace": "mullion"}, {"namespace": "mullion", "tentative": "true"}} {
+	for counter, count := range d.behaviour.Counters {
+		namespace, name, _ := strings.Cut(counter, "/")
+		for _, context := range []map[string]string{{"namespace": namespace}, {"namespace": namespace, "tentative": "true"}} {
 			all.Metrics = append(all.Metrics, &df.MetricUpdate{Name: &df.MetricStructuredName{Name: name, Origin: "user", Context: context}, Scalar: count})
 		}
 	}

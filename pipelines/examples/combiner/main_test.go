@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,19 +31,30 @@ func TestExamples(t *testing.T) {
 		}
 		t.Run(j.Name, func(t *testing.T) {
 			mullion(t, "test", path)
-			rows := strings.Split(strings.TrimSpace(mullion(t, "run", path, "--rejected", filepath.Join(t.TempDir(), "rejected.jsonl"))), "\n")
-			if len(rows) != len(j.Tests[0].Rows) {
-				t.Fatalf("the sample gave %d rows, want %d:\n%s", len(rows), len(j.Tests[0].Rows), strings.Join(rows, "\n"))
+			rejected := filepath.Join(t.TempDir(), "rejected.jsonl")
+			if len(j.Aggregations) == 0 {
+				checkRows(t, mullion(t, "run", path, "--rejected", rejected), j.Tests[0].Rows)
 			}
-			for i, want := range j.Tests[0].Rows {
-				got := columns(t, rows[i])
-				for name, value := range columns(t, string(want)) {
-					if diff := cmp.Diff(string(value), string(got[name])); diff != "" {
-						t.Errorf("row %d, %s (-want +got):\n%s", i, name, diff)
-					}
-				}
+			for _, a := range j.Aggregations {
+				checkRows(t, mullion(t, "run", path, "--rejected", rejected, "--only", a.Name), j.Tests[0].RowsOf[a.Name])
 			}
 		})
+	}
+}
+
+func checkRows(t *testing.T, output string, wanted []job.Object) {
+	t.Helper()
+	rows := slices.Collect(strings.Lines(output))
+	if len(rows) != len(wanted) {
+		t.Fatalf("the sample gave %d rows, want %d:\n%s", len(rows), len(wanted), output)
+	}
+	for i, want := range wanted {
+		got := columns(t, rows[i])
+		for name, value := range columns(t, string(want)) {
+			if diff := cmp.Diff(string(value), string(got[name])); diff != "" {
+				t.Errorf("row %d, %s (-want +got):\n%s", i, name, diff)
+			}
+		}
 	}
 }
 

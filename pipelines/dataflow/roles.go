@@ -1,0 +1,96 @@
+package dataflow
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mullion/mullion/pipelines/job"
+)
+
+func grant(role, on string) string { return fmt.Sprintf("%-34s on %s", "roles/"+role, on) }
+
+func bucketOf(url string) string {
+	bucket, _, _ := strings.Cut(strings.TrimPrefix(url, "gs://"), "/")
+	if bucket == "" {
+		return "the staging bucket"
+	}
+	return "bucket " + bucket
+}
+
+func (l Launch) workerRoles() []string {
+	grants := []string{grant("dataflow.worker", "the job's project"), grant("storage.objectAdmin", bucketOf(l.Job.Dataflow.Staging))}
+	switch input := l.Job.Source(); {
+	case !input.IsPubSub():
+		grants = append(grants, rolesToRead(l.Job.Sources())...)
+	case input.Kind == job.Topic || l.Job.Each()[0].Time.Attribute != "":
+		grants = append(grants, grant("pubsub.editor", "project "+input.Project+" (Dataflow makes a subscription of its own)"))
+	default:
+		grants = append(grants, grant("pubsub.subscriber", input.Text), grant("pubsub.viewer", input.Text))
+	}
+	grants = append(grants, rolesToRead(l.lookupTables())...)
+	return l.withOutputs(grants, "pubsub.publisher")
+}
+
+// lookupTables returns the places of the tables that the aggregations look up.
+func (l Launch) lookupTables() (places []job.Place) {
+	for _, one := range l.Job.Each() {
+		for _, lookup := range one.Lookups {
+			place, _ := job.ParsePlace(lookup.From) // Load has refused a bad one.
+			places = append(places, place)
+		}
+	}
+	return places
+}
+
+func (l Launch) outputs() (places []job.Place) {
+	for _, one := range l.Job.Each() {
+		places = append(places, one.Sinks()...)
+	}
+	return places
+}
+
+func rolesToRead(inputs []job.Place) (grants []string) {
+	for _, input := range inputs {
+		if input.Kind == job.Bucket {
+			grants = append(grants, grant("storage.objectViewer", bucketOf(input.Text)))
+			continue
+		}
+		project := "project " + input.Project
+		grants = append(grants, grant("bigquery.dataViewer", "dataset "+input.Project+"."+input.Dataset),
+			grant("bigquery.readSessionUser", project), grant("bigquery.jobUser", project))
+	}
+	return grants
+}
+
+func (l Launch) submitterRoles() []string {
+	staging := bucketOf(l.Job.Dataflow.Staging)
+	grants := []string{
+		grant("dataflow.developer", "the job's project"), grant("iam.serviceAccountUser", "the workers' service account"),
+		grant("storage.objectAdmin", staging), grant("storage.legacyBucketReader", staging),
+	}
+	if input := l.Job.Source(); !input.IsPubSub() {
+		grants = append(grants, rolesToRead(l.Job.Sources())...)
+	} else {
+		grants = append(grants, grant("pubsub.viewer", input.Text))
+	}
+	for _, place := range l.outputs() {
+		if place.Kind == job.BigQuery {
+			grants = append(grants, grant("bigquery.jobUser", "project "+place.Project))
+		}
+	}
+	grants = append(grants, rolesToRead(l.lookupTables())...)
+	return l.withOutputs(grants, "pubsub.viewer")
+}
+
+func (l Launch) withOutputs(grants []string, topicRole string) []string {
+	for _, place := range append(l.outputs(), l.Job.Rejects()) {
+		if place.Kind == job.BigQuery {
+			grants = append(grants, grant("bigquery.dataEditor", "dataset "+place.Project+"."+place.Dataset))
+		} else {
+			grants = append(grants, grant(topicRole, place.Text))
+		}
+	}
+	slices.Sort(grants)
+	return slices.Compact(grants)
+}
