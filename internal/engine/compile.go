@@ -161,9 +161,14 @@ func (c *compiler) readDedupe() {
 		c.found.Add("dedupe", "give either the field or the attribute that holds an event's id")
 	}
 	c.within = c.duration("dedupe.within", cmp.Or(d.Within, "10m"))
-	if d.Field != "" {
-		c.at = "dedupe.field"
-		id, err := c.field(d.Field, record.String)
+	c.at = "dedupe.field"
+	path := d.Field
+	if d.Attribute != "" {
+		c.at = "dedupe.attribute"
+		path = read.AttributesName + "." + d.Attribute
+	}
+	if path != "" {
+		id, err := c.field(path, record.String)
 		c.found.Check(c.at, err)
 		c.DedupeID = &id
 	}

@@ -41,6 +41,7 @@ func (c *compiler) scopeOf(f *frame) expr.Scope {
 	return expr.Scope{
 		Time:        c.constantTime,
 		Zone:        c.zone,
+		TimeFormat:  c.Spec.Time.Format,
 		DecimalMark: c.decimalMark,
 		IsDraft:     c.draft == nil,
 		Declared:    func(ref expr.Ref) bool { return c.declaredKind(pathOf(ref, f.item)) != record.Null },
@@ -76,6 +77,7 @@ func (c *compiler) rowScope() expr.Scope {
 	return expr.Scope{
 		Time:        c.constantTime,
 		Zone:        c.zone,
+		TimeFormat:  c.Spec.Time.Format,
 		DecimalMark: c.decimalMark,
 		Declared:    func(expr.Ref) bool { return true },
 		Call:        c.rowCall,

@@ -28,21 +28,19 @@ func stripLayout(plan *engine.Plan, env Environment) (size, period int64, fits b
 	if plan.Schema.Sessions || plan.Fills() { // Their rows depend on events that are any distance away.
 		return 0, 0, false
 	}
-	if plan.LooksBack() { // A strip holds only the events of its own windows.
-		return 0, 0, false
-	}
 	windowSize, every, regular := plan.Layout.Grid.Regular()
 	if !regular {
 		return 0, 0, false
 	}
+	span := plan.Reach() + windowSize // That of the events on which one row depends.
 	windows := int64(windowsPerLocalStrip)
 	if env.Distributed {
 		windows = windowsPerDistributedStrip
 	}
 	windows = min(windows, longestStrip/every)
-	windows = max(windows, 4*windowSize/every) // So that few blocks are in two strips.
+	windows = max(windows, 4*span/every) // So that few blocks are in two strips.
 	period = windows * every
-	overlap := max(windowSize-every, 0)
+	overlap := max(span-every, 0)
 	return period + overlap, period, period <= longestStrip
 }
 

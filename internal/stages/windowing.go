@@ -32,9 +32,10 @@ func windowStream(s beam.Scope, c config, windows *window.Fn, blocks beam.PColle
 
 func allWindows() finish.Query { return finish.Windows(-record.Forever, record.Forever) }
 
-// windowsInside returns the query for the job's windows that lie wholly inside a fixed or sliding Beam window.
+// windowsInside returns the query for the job's windows that lie wholly inside a fixed or sliding Beam window,
+// with all that they look back at.
 func windowsInside(plan *engine.Plan, w beam.Window) finish.Query {
 	bounds := w.(window.IntervalWindow)
 	size, _, _ := plan.Layout.Grid.Regular()
-	return finish.Windows(bounds.Start.Milliseconds()+size-1, bounds.End.Milliseconds())
+	return finish.Windows(bounds.Start.Milliseconds()+plan.Reach()+size-1, bounds.End.Milliseconds())
 }

@@ -48,8 +48,6 @@ func (f *Folder) dedupeID(place int) string {
 		if e.gives(field.Path) {
 			field = nil
 		}
-	} else if name := f.plan.Spec.Dedupe.Attribute; name != "" {
-		id = e.attributes[name]
 	}
 	f.idBytes = f.idBytes[:0]
 	if id == "" && b.isArchive() {
