@@ -10,8 +10,8 @@ import (
 	"github.com/mullion/mullion/transforms/spec"
 )
 
-// MaxAggregations is how many a job may have.
-const MaxAggregations = 64
+// MaxAggregations is how many a job may have. On Dataflow each takes one of a job's 64 labels.
+const MaxAggregations = 50
 
 // Aggregation is one of those in a job that has several. Load fills in what it takes from the top level.
 type Aggregation struct {

@@ -149,7 +149,7 @@ const three = "aggregations:\n  a:\n  b:\n  c:\n"
 var mistakesOfAggregations = []mistakeCase{
 	{"no aggregation", plain + "aggregations: {}", []string{"6: aggregations: it is empty"}},
 	{"list of aggregations", plain + "aggregations: [a]", []string{"6: aggregations: it takes a map"}},
-	{"too many aggregations", plain + manyAggregations(MaxAggregations+1), []string{"6: aggregations: …may have 64"}},
+	{"too many aggregations", plain + manyAggregations(MaxAggregations+1), []string{"6: aggregations: …may have 50"}},
 	{"names", plain + three + "  A:\n  a.b:\n  c:\n", []string{
 		"10: aggregations.A: …letter case", "11: aggregations.a.b: …cannot name", "12: aggregations.c: …line 9"}},
 	{"required of each", "input: in.jsonl\ntime: ts\naggregations:\n  a: {window: {type: global}}\n  b: {measures: {n: count()}}",
