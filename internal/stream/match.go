@@ -27,7 +27,7 @@ func (s *Stream) matchState() error {
 		if err := s.drop(old); err != nil {
 			return err
 		}
-		slog.Info(describeAggregation(old) + " has no successor, so the rows that it wrote take no more corrections")
+		slog.Info(describeAggregation(old) + " was removed or replaced, so the rows that it wrote take no more corrections")
 	}
 	var continuing []*engine.Plan
 	for i, plan := range s.Plans {

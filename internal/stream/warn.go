@@ -23,6 +23,9 @@ func (s *Stream) warnOfMissingFields() {
 		if err := plan.Named(plan.CheckFields(survey)); err != nil {
 			slog.Warn("so far, " + err.Error())
 		}
+		for _, warning := range plan.HiddenFields(survey) {
+			slog.Warn(warning)
+		}
 	}
 	s.warnOfDoubts()
 }

@@ -1,9 +1,11 @@
 package cli_test
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc/codes"
 
@@ -125,4 +127,19 @@ func TestStoredJournalGoesToTheAggregationThatFitsIt(t *testing.T) {
 	if rows := r.view(); len(rows) != 1 || rows[0].Events != 3 || rows[0].Values[2].Float() != 7.5 {
 		t.Errorf("view: %v", rows)
 	}
+}
+
+// Each has a Bloom filter, a table of groups and a chunk of rows, and all those must fit where one job's would.
+func TestManyAggregationsShareLittleMemory(t *testing.T) {
+	const aggregations, keys = 12, 20_000
+	job := strings.Replace(streamOfSeveral, "wait: 0s", "wait: 1d\ndedupe: {field: k}\noutput: '{name}.jsonl'", 1)
+	for i := range aggregations {
+		job += fmt.Sprintf("  a%d: {window: {type: fixed, size: %dh}}\n", i, i+1)
+	}
+	j := sizedJob{newRig(t, job), "160MiB"}
+	p := j.start()
+	p.load(0, keys, oneForEachKey(time.Now()))
+	p.kill()
+	j.start("--until-idle", "300ms").ends(0)
+	j.wantTotals(j.rowsIn("a11.jsonl"), keys, keys)
 }
