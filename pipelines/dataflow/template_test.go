@@ -53,7 +53,7 @@ func TestTemplate(t *testing.T) {
 
 func TestTemplateTakesItsSchemaAlong(t *testing.T) {
 	p := newProject(t, "format: {protobuf: view.proto}\n"+stream)
-	p.write("view.proto", `syntax = "proto3"; message View { string page = 1; }`)
+	p.write("view.proto", `syntax = "proto3"; message View { string page = 1; string ts = 2; int32 n = 3; }`)
 	p.mullion(0, "template", "--worker-binary=worker")
 	must(t, os.Remove(filepath.Join(p.dir, "view.proto")))
 	holds(t, p.exec(0, "/bin/cat", "template/Dockerfile"), "COPY mullion job.json schema /template/")
