@@ -40,7 +40,7 @@ type Format struct {
 type Lookup struct {
 	From    string           `json:"from" required:"true" doc:"A file, a gs:// object or bq://P.DATASET.NAME."`
 	Match   []Column         `json:"match" required:"true" doc:"A map of the table's column to the expression that it must equal."`
-	Refresh windows.Duration `json:"refresh,omitempty" doc:"How often a stream reads the table again."`
+	Refresh windows.Duration `json:"refresh,omitempty" doc:"How often a stream reads the table again. Default 5m, and at least 1s."`
 }
 
 // Time says where an event's time is and how it is written.
