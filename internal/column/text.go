@@ -40,3 +40,23 @@ var Masks = func() (masks [17][2]uint64) {
 	}
 	return masks
 }()
+
+// EqualTexts sets each of out to 1 where two String columns agree, and otherwise to 0.
+// Which do is often random, so texts that fit in two words take no branch.
+func EqualTexts(out []int64, x, y *Column) {
+	const short = len(Masks) - 1
+	xs, ys := x.Spans[:len(out)], y.Spans[:len(out)]
+	for i := range out {
+		a, b := int(xs[i].Start), int(ys[i].Start)
+		length := ys[i].Len()
+		if length > short {
+			out[i] = Bit(x.Text(i) == y.Text(i))
+			continue
+		}
+		masks := &Masks[length]
+		difference := uint64(xs[i].Len() ^ length)
+		difference |= (Word(x.Data, a) ^ Word(y.Data, b)) & masks[0]
+		difference |= (Word(x.Data, a+8) ^ Word(y.Data, b+8)) & masks[1]
+		out[i] = Bit(difference == 0)
+	}
+}

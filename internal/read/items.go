@@ -39,6 +39,10 @@ func (r *Reader) Items(list *List, events []int32, out *Items) {
 	owners := &r.tables[place.table]
 	rows := r.rowsIn(list.Parent, events)
 	for start := 0; start < len(events); {
+		start = passNulls(owners, place, rows, start, out)
+		if start == len(events) {
+			break
+		}
 		end := start + 1
 		for end < len(events) && r.Scanned(events[end]) == r.Scanned(events[start]) {
 			end++
@@ -61,6 +65,21 @@ func (r *Reader) Items(list *List, events []int32, out *Items) {
 		start = end
 	}
 	r.survey.sampleItems(r, list)
+}
+
+// passNulls accounts for the events from a place on that have no list at all, and returns the next place.
+func passNulls(owners *table, list *Place, rows []int32, place int, out *Items) int {
+	start := place
+	for ; place < len(rows); place++ {
+		tokens := owners.row(int(rows[place]))
+		if tokens[list.listSlot].kind != absentToken || tokens[list.slot].kind > nullToken {
+			break
+		}
+		out.Nulls[place] = true
+		out.Counts[place] = 0
+	}
+	out.Empty += int64(place - start)
+	return place
 }
 
 // ForgetItems frees the numbers of the events that Items has made.

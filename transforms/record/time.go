@@ -2,6 +2,7 @@ package record
 
 import (
 	"math/big"
+	"strconv"
 	"time"
 )
 
@@ -42,14 +43,18 @@ func SecondsBetween(from, to Value) float64 {
 
 // appendTime writes RFC 3339, with the fewest of 0, 3, 6 or 9 decimal places that hold the time.
 func (v Value) appendTime(dst []byte) []byte {
-	layout := time.RFC3339
-	switch {
-	case v.nanos%1000 != 0:
-		layout = "2006-01-02T15:04:05.000000000Z07:00"
-	case v.nanos != 0:
-		layout = "2006-01-02T15:04:05.000000Z07:00"
-	case v.Int()%1000 != 0:
-		layout = "2006-01-02T15:04:05.000Z07:00"
+	t := v.Time()
+	dst = t.AppendFormat(dst, time.RFC3339) // Any other layout is several times slower.
+	fraction, one := t.Nanosecond(), int(time.Second)
+	if fraction == 0 {
+		return dst
 	}
-	return v.Time().AppendFormat(dst, layout)
+	for fraction%1000 == 0 {
+		fraction /= 1000
+		one /= 1000
+	}
+	zone := len(dst) - 1
+	dst = strconv.AppendInt(dst[:zone], int64(one+fraction), 10) // The one keeps the leading zeros.
+	dst[zone] = '.'
+	return append(dst, 'Z')
 }

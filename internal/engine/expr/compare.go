@@ -80,6 +80,11 @@ func (c *comparison) apply(env *Env, out []int64, x, y *column.Column) {
 		for i := range out {
 			out[i] = c[1+record.Compare(x.Value(i), y.Value(i))]
 		}
+	case x.Kind == record.String && c[0] == c[2]:
+		column.EqualTexts(out, x, y)
+		for i := range out {
+			out[i] ^= c[0]
+		}
 	case x.Kind == record.String:
 		for i := range out {
 			out[i] = c[1+strings.Compare(x.Text(i), y.Text(i))]
