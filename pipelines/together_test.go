@@ -257,7 +257,7 @@ func onPrism(t *testing.T, build func(beam.Scope, []*engine.Plan) stages.Output)
 func countersOf(result beam.PipelineResult, name string) map[string]int64 {
 	tally := map[string]int64{}
 	for _, counter := range result.Metrics().AllMetrics().Counters() {
-		if counter.Namespace() == stages.MetricsNamespace(name) {
+		if aggregation, isOurs := stages.AggregationOf(counter.Namespace()); isOurs && aggregation == name {
 			tally[counter.Name()] += counter.Result()
 		}
 	}
