@@ -300,7 +300,8 @@ func TestTestStreamEqualsOracle(t *testing.T) {
 					events[i].ID = fmt.Sprint(i)
 				}
 				script := g.Script(j.Window, events)
-				if name == "dataflow" && j.Window.Type == "session" && j.Window.MaxLength+j.Early == 0 && j.Spec().Having == "" {
+				isPlain := j.Window.MaxLength+j.Early == 0 && j.Spec().Having == ""
+				if name == "dataflow" && j.Window.Type == "session" && isPlain {
 					// These are Beam's own sessions, which Prism may fail to merge once its watermark moves.
 					script = []oracle.Step{{Events: events, Watermark: script[len(script)-1].Watermark}}
 				}

@@ -25,7 +25,8 @@ func randomAggregations(t *testing.T, g oracle.Generator) ([]job.Aggregation, or
 		}
 		a := asJob(g.Enrich(t, j)).Aggregation
 		varyReading(g, &a)
-		all = append(all, job.Aggregation{Name: strings.Repeat("a", i+1), Aggregation: a}) // Each is a prefix of the next.
+		name := strings.Repeat("a", i+1) // Each is a prefix of the next.
+		all = append(all, job.Aggregation{Name: name, Aggregation: a})
 	}
 	return all, jobs[0].Window
 }

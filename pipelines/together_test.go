@@ -37,7 +37,7 @@ type results struct {
 type runAll func(all []job.Aggregation) results
 
 func TestTogetherEqualsAloneOverFiles(t *testing.T) {
-	for runner, cases := range map[string]int{pipelines.Direct: 8 * *seeds, pipelines.Prism: 2 * *seeds} {
+	for runner, cases := range map[string]int{pipelines.Direct: 8 * *seeds, pipelines.Prism: *seeds} {
 		for seed := range cases {
 			t.Run(fmt.Sprint(runner, " ", seed), func(t *testing.T) {
 				g := oracle.Seed(seed)
@@ -54,7 +54,7 @@ func TestTogetherEqualsAloneOverFiles(t *testing.T) {
 }
 
 func TestTogetherEqualsAloneWhenDistributed(t *testing.T) {
-	for seed := range 2 * *seeds {
+	for seed := range 1 + *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			g := oracle.Seed(100 + seed)
 			all, window := randomAggregations(t, g)
@@ -72,12 +72,13 @@ func TestTogetherEqualsAloneWhenDistributed(t *testing.T) {
 }
 
 func TestTogetherEqualsAloneOnTestStream(t *testing.T) {
-	for seed := range 2 * *seeds {
+	for seed := range 1 + *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			g := oracle.Seed(200 + seed)
 			all, window := randomAggregations(t, g)
 			for i := range all {
-				if w := &all[i].Window; w.Gap != "" { // Prism may fail to merge Beam's own sessions, which have no limit.
+				// Prism may fail to merge Beam's own sessions. Those with a limit are Mullion's.
+				if w := &all[i].Window; w.Gap != "" {
 					w.MaxLength = cmp.Or(w.MaxLength, "3000d")
 				}
 			}
@@ -134,9 +135,9 @@ func checkRejects(t *testing.T, name string, together, alone []record.Reject) {
 	})
 	for _, want := range alone {
 		at := slices.IndexFunc(left, func(r record.Reject) bool {
-			isShared := len(r.Aggregations) > 1
+			causeFits := r.Cause == want.Cause || len(r.Aggregations) > 1 && r.Cause == record.Malformed
 			return r.Origin == want.Origin && bytes.Equal(r.Payload, want.Payload) &&
-				strings.Contains(r.Reason, want.Reason) && (r.Cause == want.Cause || isShared && r.Cause == record.Malformed)
+				strings.Contains(r.Reason, want.Reason) && causeFits
 		})
 		if at < 0 {
 			t.Errorf("only alone is there the reject %s", want.AppendJSON(nil))

@@ -48,8 +48,9 @@ func (h *history) drafts(latest int64) (drafts []draft) {
 }
 
 func (d draft) row() Row {
+	events := int64(len(d.members[d.span]))
 	r := Row{
-		Row:   record.Row{Start: d.start, End: d.end, Events: int64(len(d.members[d.span])), Values: slices.Clone(d.key)},
+		Row:   record.Row{Start: d.start, End: d.end, Events: events, Values: slices.Clone(d.key)},
 		slack: make([]float64, len(d.key)),
 	}
 	for _, text := range d.job.Measures {

@@ -40,25 +40,26 @@ func TestViewAndDiff(t *testing.T) {
 func TestOracleLooksBack(t *testing.T) {
 	fixed := func(seconds int64) Window { return Window{Type: "fixed", Size: 1000 * seconds} }
 	increase, mean := []string{"increase(x)"}, []string{"time_weighted_mean(x)"}
-	funnel := []string{"funnel(x > 1, n < 1)"}
+	funnel, sequence := []string{"funnel(x > 1, n < 1)"}, []string{"sequence(x, 2)"}
 	for name, c := range map[string]struct {
 		job         Job
 		input, want string
 	}{
-		"a reset":          {Job{Window: fixed(10), Measures: increase}, "1:100 2:110 3:4 4:9", "[0,10) 19"},
-		"across windows":   {Job{Window: fixed(10), Measures: increase}, "1:100 2:110 11:120 12:4", "[0,10) 10, [10,20) 14"},
-		"a stale prior":    {Job{Window: fixed(10), Measures: increase}, "9:1 20:5", "[0,10) 0, [20,30) 0"},
-		"a spike":          {Job{Window: fixed(3600), Measures: mean}, "0:10 3240:110", "[0,3600) 20"},
-		"a prior holds":    {Job{Window: fixed(10), Measures: mean}, "5:2 15:4", "[0,10) 2, [10,20) 3"},
-		"no end":           {Job{Window: Window{Type: "global"}, Measures: mean}, "0:2 1:5 3:99", "global 4"},
-		"a step is missed": {Job{Window: fixed(10), Measures: funnel}, "1:0 2:5 11:0", "[0,10) 1, [10,20) 0"},
-		"a sequence":       {Job{Window: fixed(10), Measures: []string{"sequence(x, 2)"}}, "3:1 2:9 2:8 1", "[0,10) [8,9]"},
+		"a reset":       {Job{Window: fixed(10), Measures: increase}, "1:100 2:110 3:4 4:9", "[0,10) 19"},
+		"two windows":   {Job{Window: fixed(10), Measures: increase}, "1:100 2:110 11:120 12:4", "[0,10) 10, [10,20) 14"},
+		"a stale prior": {Job{Window: fixed(10), Measures: increase}, "9:1 20:5", "[0,10) 0, [20,30) 0"},
+		"a spike":       {Job{Window: fixed(3600), Measures: mean}, "0:10 3240:110", "[0,3600) 20"},
+		"a prior holds": {Job{Window: fixed(10), Measures: mean}, "5:2 15:4", "[0,10) 2, [10,20) 3"},
+		"no end":        {Job{Window: Window{Type: "global"}, Measures: mean}, "0:2 1:5 3:99", "global 4"},
+		"a missed step": {Job{Window: fixed(10), Measures: funnel}, "1:0 2:5 11:0", "[0,10) 1, [10,20) 0"},
+		"a sequence":    {Job{Window: fixed(10), Measures: sequence}, "3:1 2:9 2:8 1", "[0,10) [8,9]"},
 		"previous, filled": {
 			Job{Window: fixed(10), Measures: []string{"sum(x)", "m0 - previous(m0)", "previous(m1)"}, Fill: "zero"},
 			"1:3 11:5 31:9", "[0,10) 3 null null, [10,20) 5 2 null, [20,30) 0 -5 2, [30,40) 9 null null",
 		},
 		"previous, not kept": {
-			Job{Window: fixed(10), Measures: []string{"sum(x)", "previous(m0)"}, Having: true}, "1:1 11:5", "[10,20) 5 1",
+			Job{Window: fixed(10), Measures: []string{"sum(x)", "previous(m0)"}, Having: true},
+			"1:1 11:5", "[10,20) 5 1",
 		},
 	} {
 		var got []string

@@ -130,7 +130,8 @@ func (g Generator) event(t int64, key int) Event {
 	}
 	e := Event{
 		Time: t, Key: record.StringValue(fmt.Sprint("key", key)), ID: oneOf(g, "", fmt.Sprint("e", g.IntN(30))),
-		X: g.nullable(record.FloatValue(float)), Y: g.nullable(record.FloatValue(float64(g.IntN(8)-2) * oneOf(g, 1, 0.1))),
+		X: g.nullable(record.FloatValue(float)),
+		Y: g.nullable(record.FloatValue(float64(g.IntN(8)-2) * oneOf(g, 1, 0.1))),
 		N: g.nullable(record.IntValue(integer)), S: g.nullable(record.StringValue(oneOf(g, awkwardText...))),
 		D: g.nullable(record.DecimalValue(udecimal.MustFromInt64(g.Int64N(2000)-500, oneOf[uint8](g, 0, 2, 9)))),
 	}
