@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/mullion/mullion/internal/engine"
@@ -31,12 +32,35 @@ func TestSimulation(t *testing.T) {
 	t.Logf("%d crashes", crashes)
 }
 
-func simulate(t *testing.T, g oracle.Generator, shape string) (crashes int) {
-	const span = 3 * hour
+func TestSimulationDrawsEveryFeature(t *testing.T) {
+	var drawn []string
+	for i, shape := range oracle.Shapes {
+		for seed := range *simulationSeeds {
+			for _, job := range simulatedJobs(t, oracle.Seed(seed*len(oracle.Shapes)+i), shape) {
+				drawn = append(drawn, job.Features()...)
+			}
+		}
+	}
+	for _, feature := range oracle.Features {
+		if !slices.Contains(drawn, feature) {
+			t.Errorf("no simulated job has %s", feature)
+		}
+	}
+}
+
+func simulatedJobs(t *testing.T, g oracle.Generator, shape string) []oracle.Job {
 	jobs := g.StreamJobs(shape, 1+g.IntN(3))
-	var definitions []engine.Definition
 	for i := range jobs {
 		jobs[i] = g.Enrich(t, forSimulation(g, jobs[i]))
+	}
+	return jobs
+}
+
+func simulate(t *testing.T, g oracle.Generator, shape string) (crashes int) {
+	const span = 3 * hour
+	jobs := simulatedJobs(t, g, shape)
+	var definitions []engine.Definition
+	for i := range jobs {
 		d := as(fmt.Sprint("job", i), jobs[i])
 		d.Setting.Replaceable = true
 		definitions = append(definitions, d)
