@@ -140,6 +140,8 @@ var mistakes = []mistakeCase{
 		"7: output.0: gs://", "8: output.1: a subscription", "9: output.2: …the input", "11: output.4: …an output", "12: rejected: ….jsonl"}},
 	{"output is the job", plain + "output: job.yaml", []string{"6: output: …the job file"}},
 	{"output matches the glob", edit("in.jsonl", "'*.jsonl'") + "output: o.jsonl", []string{"6: output: …pattern"}},
+	{"output matches a table's glob", plain + "output: p1.csv\nlookups: {p: {from: 'p*.csv', match: {id: k}}}", []string{
+		"6: output: …pattern of the table of the lookup p"}},
 	{"rejects in the log", plain + "output: bq://p.d.n\nrejected: bq://p.d.n_log", []string{"7: rejected: …an output"}},
 	{"no time", edit("time: {field: ts}\n", ""), []string{"1: time: files have no publish time"}},
 	{"attributes of files", edit("field", "attribute") + "dedupe: {attribute: id}", []string{"2: time.attribute: …payload: data", "6: dedupe.attribute: …_attributes.id"}},

@@ -23,7 +23,8 @@ type use struct {
 	place Place
 	as    string
 	// aggregation is set for an output in a job that has several.
-	aggregation string
+	aggregation  string
+	mayBePattern bool
 }
 
 // uses refuses places that cannot be written, and those whose writing would destroy something.
@@ -57,17 +58,16 @@ func (j *Job) checkOutputs(found *mistake.List) {
 func (j *Job) placesRead() uses {
 	used := uses{{place: Place{Kind: File, Text: j.file}, as: "the job file"}}
 	for _, input := range j.Sources() {
-		used = append(used, use{place: input, as: theInput})
+		used = append(used, use{place: input, as: "the input", mayBePattern: true})
 	}
 	for _, a := range slices.Concat([]Aggregation{{Aggregation: j.Aggregation}}, j.Aggregations, j.leftOut) {
 		for _, name := range slices.Sorted(maps.Keys(a.Lookups)) {
-			used = append(used, use{place: checkedPlace(a.Lookups[name].From), as: "the table of the lookup " + name})
+			table := checkedPlace(a.Lookups[name].From)
+			used = append(used, use{place: table, as: "the table of the lookup " + name, mayBePattern: true})
 		}
 	}
 	return used
 }
-
-const theInput = "the input"
 
 // write adds a place that is written, and reports whether it may be.
 func (used *uses) write(found *mistake.List, path, text, aggregation string, formats []string) bool {
@@ -95,19 +95,24 @@ func (used *uses) write(found *mistake.List, path, text, aggregation string, for
 	case place.Kind == File && !slices.Contains(formats, strings.ToLower(filepath.Ext(text))):
 		found.Add(path, "%q does not end in a format that can be written here; "+
 			"end it in %s, or use bq://PROJECT.DATASET.NAME, a topic or -", text, strings.Join(formats, ", "))
-	case place.Kind == File && used.wouldRead(text):
-		found.Add(path, "%q matches the input's pattern, so the next run would read it; put it in another folder", text)
+	case place.Kind == File && used.readerOf(text) != "":
+		found.Add(path, "%q matches the pattern of %s, so the next run would read it; put it in another folder",
+			text, used.readerOf(text))
 	default:
-		*used = append(*used, use{place, "an output", aggregation})
+		*used = append(*used, use{place: place, as: "an output", aggregation: aggregation})
 		return true
 	}
 	return false
 }
 
-func (used *uses) wouldRead(path string) bool {
-	return slices.ContainsFunc(*used, func(u use) bool {
-		return u.as == theInput && u.place.Kind == File && files.Matches(absolute(u.place.Text), absolute(path))
-	})
+// readerOf describes the input or the table whose pattern matches a file. It is empty if there is none.
+func (used *uses) readerOf(path string) string {
+	for _, u := range *used {
+		if u.mayBePattern && u.place.Kind == File && files.Matches(absolute(u.place.Text), absolute(path)) {
+			return u.as
+		}
+	}
+	return ""
 }
 
 func samePlace(a, b Place) bool {
