@@ -28,7 +28,8 @@ func checkCommand() *cobra.Command {
 		Long: "Check reports every mistake in each job, with its line and a remedy. If the input is a local file, or --input\n" +
 			"gives a sample, it also checks fields and types against the first events, and reads the lookups' tables.\n" +
 			"It writes nothing.",
-		Example: "  mullion check jobs/*.yaml\n  mullion check stream.yaml --input sample.jsonl\n  mullion check --schema > job.schema.json",
+		Example: "  mullion check jobs/*.yaml\n  mullion check stream.yaml --input sample.jsonl\n" +
+			"  mullion check --schema > job.schema.json",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if schema {
 				return cobra.ExactArgs(0)(cmd, args)

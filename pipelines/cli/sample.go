@@ -29,7 +29,8 @@ func (o *sampling) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&o.inputs, "input", nil,
 		"read the events from `SAMPLE`: a path, a glob, a gs:// pattern, a bq:// table or - (repeatable)")
 	addPayloadFlag(cmd)
-	cmd.Flags().Uint32Var(&o.limit, "events", compare.DefaultLimit, "stop after about `N` events; one above 1 kB counts as several")
+	cmd.Flags().Uint32Var(&o.limit, "events", compare.DefaultLimit,
+		"stop after about `N` events; one above 1 kB counts as several")
 	addOnlyFlag(cmd)
 }
 

@@ -30,7 +30,8 @@ func testCommand() *cobra.Command {
 				problems = append(problems, run.file(cmd.Context(), path))
 			}
 			if run.failed > 0 {
-				problems = append(problems, fmt.Errorf("%d of %d tests failed; - is expected and + is what came. If + is right, run again with --update", run.failed, run.total))
+				const advice = "- is expected and + is what came. If + is right, run again with --update"
+				problems = append(problems, fmt.Errorf("%d of %d tests failed; %s", run.failed, run.total, advice))
 			}
 			if run.total == 0 && errors.Join(problems...) == nil {
 				return usageError{errors.New("no test names what --only picks; add it under a test's rows, as NAME: []")}
