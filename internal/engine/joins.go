@@ -84,7 +84,7 @@ func (c *compiler) checkMatch(at string, match []spec.Column) {
 	}
 }
 
-// matchColumn takes a field with no column's name, as in match: [sku], for the column that is named like it.
+// matchColumn takes a field with no column's name, as spec.Keys gives it, for the column that is named like it.
 func matchColumn(column spec.Column) spec.Column {
 	if column.Name == "" {
 		return fieldColumn(column.Expr)

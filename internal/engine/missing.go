@@ -24,6 +24,15 @@ func (p *Plan) remedyFor(s read.Survey, user, path string) string {
 	if payload := s.LikelyPayload(); payload != "" && p.Spec.Payload == "" {
 		return "the records look like an archive of messages, so add payload: " + payload
 	}
+	if s.LooksLikeRejects() && p.Spec.Payload == "" {
+		return "the records look like a job's rejects, so give --payload payload"
+	}
+	if boundRole(path) != Plain {
+		return "a window's bounds belong to its row, so use it in measures or having, outside any combiner"
+	}
+	if name, _, hasColumn := strings.Cut(path, "."); hasColumn && p.offered[name] != nil && takesFieldOnly(user) {
+		return "time, dedupe and unnest take a field of the event, and cannot read the lookup " + name
+	}
 	if list := s.ListAbove(path); list != "" {
 		return p.adviseUnnest(user, list, path[len(list):])
 	}
@@ -42,6 +51,11 @@ func (p *Plan) remedyFor(s read.Survey, user, path string) string {
 		}
 	}
 	return remedy
+}
+
+func takesFieldOnly(setting string) bool {
+	key, _, _ := strings.Cut(setting, ".")
+	return key == "time" || key == "dedupe" || key == "unnest"
 }
 
 // adviseUnnest says how to reach what is in a list's items. rest is the path from an item, with its dot.

@@ -111,6 +111,9 @@ func (c *compiler) column(ref expr.Ref, _ record.Kind, _ expr.Use) (expr.Expr, e
 		return c.use(column), nil
 	case boundRole(name) != Plain:
 		return c.bound(boundRole(name)), nil
+	case c.HasRank() && name == c.Spec.Top.Rank:
+		return expr.Expr{}, fmt.Errorf("%q is the rank, which is given after measures and having; "+
+			"to keep fewer rows, lower top.n", name)
 	case c.at == "having":
 		advice := mistake.Suggest(name, slices.Sorted(maps.Keys(c.columns)))
 		return expr.Expr{}, fmt.Errorf("%q is not a column; %s", name, advice)

@@ -23,8 +23,9 @@ type Tables struct{ loaders []*loader }
 // loader loads one table, for all the aggregations that match it alike.
 type loader struct {
 	shape
-	// plan is the first that uses it.
-	plan *engine.Plan
+	// plan is the first that uses it, and isShared says that there are others.
+	plan     *engine.Plan
+	isShared bool
 	// payer is the project that pays for reading from BigQuery.
 	payer  string
 	limits limits
@@ -60,6 +61,8 @@ func newTables(plans []*engine.Plan, payer string) *Tables {
 			if i < 0 {
 				i = len(t.loaders)
 				t.loaders = append(t.loaders, &loader{shape: shapeOf(used), plan: plan, payer: payer, limits: stated})
+			} else {
+				t.loaders[i].isShared = true
 			}
 			t.loaders[i].include(used)
 		}
@@ -78,7 +81,11 @@ func (t *Tables) Reload(ctx context.Context, given Given) error {
 	for i, l := range t.loaders {
 		var own mistake.List
 		own.Check("lookups."+l.Name+".from", failures[i])
-		found.Check("", l.plan.Named(own.Err()))
+		if l.isShared { // The fault may be in a column that only a later plan reads.
+			found.Check("", own.Err())
+		} else {
+			found.Check("", l.plan.Named(own.Err()))
+		}
 	}
 	return found.Err()
 }

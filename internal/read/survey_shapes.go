@@ -32,6 +32,11 @@ func (s Survey) LikelyPayload() string {
 	return ""
 }
 
+// LooksLikeRejects reports whether the records have the members of Mullion's own rejects.
+func (s Survey) LooksLikeRejects() bool {
+	return s.Names["cause"] && s.Names["reason"] && s.Names["origin"] && s.Names["payload"]
+}
+
 // hasOnly reports whether every path starts with one of some names.
 func (s Survey) hasOnly(names ...string) bool {
 	for path := range s.Names {

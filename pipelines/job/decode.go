@@ -294,8 +294,12 @@ func (d *decoder) columns(n *node, path string) []spec.Column {
 }
 
 func namingRemedy(path string) string {
-	if _, setting := splitPath(path); setting == "unnest" {
+	_, setting := splitPath(path)
+	switch {
+	case setting == "unnest":
 		return "name the items of each list, as in unnest: {item: items}"
+	case strings.HasSuffix(setting, ".match"):
+		return "give the table's column and the expression that it must equal, as in match: {sku: item.sku}"
 	}
 	return "name each column, as in total: sum(amount)"
 }

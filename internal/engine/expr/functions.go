@@ -71,7 +71,7 @@ var foreignFunctions = map[string]string{
 	"substr": `regexp_extract(x, "^.{3}")`, "substring": `regexp_extract(x, "^.{3}")`,
 	"pow": "x ** y", "power": "x ** y", "mod": "x % y", "log": "ln(x)", "safe_divide": "x / y",
 	"contains": `x contains "text"`, "startswith": `x startsWith "text"`, "endswith": `x endsWith "text"`,
-	"regexp_contains": `x matches "REGEXP"`, "dayofweek": "weekday(t)",
+	"regexp_contains": `x matches "REGEXP"`, "dayofweek": "weekday(t)", "lag": "previous(MEASURE)",
 }
 
 // Suggest says what to write for a function that does not exist. It also knows of some other names.
