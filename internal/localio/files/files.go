@@ -53,7 +53,7 @@ func match(ctx context.Context, cloud *cloudStorage, pattern string) (names []st
 	case err != nil:
 		return nil, fmt.Errorf("cannot list %s: %s", pattern, gcp.Reason(err))
 	case len(names) == 0:
-		return nil, fmt.Errorf("no file matches the input %s; check the path", pattern)
+		return nil, fmt.Errorf("no file matches %s; check the path", pattern)
 	}
 	return names, nil
 }
