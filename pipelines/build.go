@@ -17,7 +17,7 @@ import (
 	"github.com/mullion/mullion/transforms/source"
 )
 
-// Joined says that an update added an aggregation to a running stream. Its windows that began before At are partial.
+// Joined says that an update added an aggregation to a running stream. It has had every event since At.
 type Joined struct {
 	Aggregation string
 	At          time.Time

@@ -55,27 +55,18 @@ func announceAdded(stored *storedAggregation) {
 		"the rows that need those are marked partial, even once their windows have closed", until)))
 }
 
-// incompleteUntil returns the last end of a window, or start of a session, whose row may need a missed event.
-func (a *aggregation) incompleteUntil() int64 {
-	if !a.plan.LooksBack() {
-		return a.plan.LastEnd(a.MissedUntil)
-	}
-	_, end := a.plan.Layout.Grid.Bounds(a.plan.LastDependent(a.plan.SliceOf(a.MissedUntil)))
-	return end
-}
-
 // markIncomplete makes partial the final rows that may need a missed event. They go in batches of their own.
 func (a *aggregation) markIncomplete(batches []record.Batch) (marked []record.Batch) {
 	if a.MissedUntil == -record.Forever {
 		return batches
 	}
-	schema, until := a.plan.Schema, a.incompleteUntil()
+	schema, lacking := a.plan.Schema, a.plan.Incomplete(a.MissedUntil)
 	for _, batch := range batches {
 		var others record.Batch
 		incomplete := record.Batch{Receipt: []byte(output.ClosedReceipt)}
 		for row := range schema.Rows(batch.Rows) {
 			to := &others
-			if !row.Partial && (row.End <= until || schema.Sessions && row.Start <= until) {
+			if !row.Partial && lacking.Has(row) {
 				row.Partial = true
 				to = &incomplete
 			}

@@ -108,7 +108,8 @@ func (l Launch) announce(ctx context.Context) {
 // announceJoining speaks of the aggregations that an update has just added.
 func (l Launch) announceJoining(added []string, joining time.Time) {
 	for _, name := range added {
-		l.say("%s is new, so its windows that begin before %s are marked partial.", name, joining.Format(time.RFC3339))
+		l.say("%s is new, so its rows that may need an event from before %s are marked partial.",
+			name, joining.Format(time.RFC3339))
 		if now := time.Now().UTC(); now.After(joining) {
 			l.say("Warning: the update took longer than that, so backfill %s up to %s.", name, now.Format(time.RFC3339))
 		}

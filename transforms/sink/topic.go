@@ -42,6 +42,9 @@ const (
 	RejectPartial
 )
 
+const partialReason = "the row may lack events, as in a drain or when its aggregation is new, " +
+	"and a topic gets partial rows only with early"
+
 // TopicRejects publishes the rejects of batches as JSON, at least once, with the attributes
 // cause, part and parts. It returns each batch once it is published.
 func TopicRejects(s beam.Scope, topic string, batches beam.PCollection) beam.PCollection {
@@ -123,7 +126,7 @@ func (fn *topicFn) rowMessages(batches []record.Batch, refused map[int]string) i
 				number++
 				if row.Partial && fn.Partial != PublishPartial {
 					if fn.Partial == RejectPartial {
-						refused[number] = "the row's window was still open, as in a drain, and a topic gets partial rows only with early"
+						refused[number] = partialReason
 					}
 					continue
 				}

@@ -31,7 +31,7 @@ func (s *Shard) addSlices(block []byte) {
 			p.LastEnd = max(p.LastEnd, lastEnd)
 			p.NextForget = min(p.NextForget, firstEnd)
 			if s.plan.LooksBack() {
-				p.KeepUntil = max(p.KeepUntil, s.neededUntil(e.First))
+				p.KeepUntil = max(p.KeepUntil, s.plan.NeededUntil(e.First))
 			}
 		}
 		straggles := firstEnd <= p.Closed

@@ -51,7 +51,7 @@ func (s *Shard) forgetOldestInTime() {
 	p := &s.progress
 	slice, found := s.entries.First(pages.Always.First)
 	if found {
-		p.NextForget = min(p.NextForget, max(s.neededUntil(slice), p.Forgotten+1))
+		p.NextForget = min(p.NextForget, max(s.plan.NeededUntil(slice), p.Forgotten+1))
 	}
 }
 

@@ -57,7 +57,7 @@ func (s *Shard) beginCorrecting() {
 		marks, until = pages.Always, p.Closed
 	} else if s.plan.LooksBack() {
 		marks.Last = s.lastLinkedStraggler(slice)
-		until = min(p.Closed, s.neededUntil(marks.Last))
+		until = min(p.Closed, s.plan.NeededUntil(marks.Last))
 	}
 	s.beginPass(correcting, max(firstEnd-1, p.Forgotten), until).visitOnly(marks)
 }
@@ -73,12 +73,6 @@ func (s *Shard) lastLinkedStraggler(slice int64) int64 {
 		}
 		slice = next
 	}
-}
-
-// neededUntil returns the end of the last window whose row can depend on a slice.
-func (s *Shard) neededUntil(slice int64) int64 {
-	_, end := s.plan.Layout.Grid.Bounds(s.plan.LastDependent(slice))
-	return end
 }
 
 // beginClosing takes on the next window that is due, and as many of those after it as cost little more.
