@@ -166,7 +166,7 @@ func unrankable(plan *engine.Plan, row *record.Row) record.Batch {
 		Reason: "the row's events came after the ranking of its window had expired; " +
 			"raise late to count such events",
 	}
-	return record.Batch{Rejects: []record.Reject{reject}, Tally: record.Tally{Refused: 1}}
+	return record.Batch{Rejects: []record.Reject{reject.By(plan.Name())}, Tally: record.Tally{Refused: 1}}
 }
 
 func (fn *rankStreamFn) OnTimer(

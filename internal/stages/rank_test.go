@@ -85,3 +85,12 @@ func TestShardsAndRankersAgreeWithOneRanking(t *testing.T) {
 		t.Error("one ranker had every category")
 	}
 }
+
+func TestARowThatCannotBeRankedNamesItsAggregation(t *testing.T) {
+	plan := *dataflowConfig(t, statefulJobs["top and early"]).plan
+	plan.Setting.Name = "best"
+	row := record.Row{Values: make([]record.Value, len(plan.Schema.Keys)+len(plan.Schema.Measures))}
+	if got := unrankable(&plan, &row).Rejects[0].Aggregations; !reflect.DeepEqual(got, []string{"best"}) {
+		t.Errorf("got %q", got)
+	}
+}
