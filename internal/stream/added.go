@@ -2,7 +2,6 @@ package stream
 
 import (
 	"fmt"
-	"log/slog"
 	"reflect"
 	"slices"
 	"time"
@@ -13,7 +12,8 @@ import (
 	"github.com/mullion/mullion/transforms/record"
 )
 
-// This file is about an aggregation that is added to a job with state, and so has missed the messages before.
+// This file is about an aggregation that is added to a job with state, or defined anew,
+// and so has missed the messages before.
 
 // consumed is the latest publish time and event time among all that a job has read. Its JSON is a stored form.
 type consumed struct {
@@ -46,13 +46,16 @@ func (c consumed) missedUntil(plan *engine.Plan, others []*engine.Plan) int64 {
 	return c.Published + skew
 }
 
-func announceAdded(stored *storedAggregation) {
+// noteMissed stores that a plan counts only from the next message on. continuing are the plans that had state.
+func (s *Stream) noteMissed(stored *storedAggregation, plan *engine.Plan, continuing []*engine.Plan) {
+	stored.MissedUntil = s.header.Consumed.missedUntil(plan, continuing)
 	if stored.MissedUntil == -record.Forever {
 		return
 	}
 	until := time.UnixMilli(stored.MissedUntil).UTC().Format(time.RFC3339)
-	slog.Info(named(stored.Name, fmt.Sprintf("this aggregation is new, and lacks the events up to %s; "+
-		"the rows that need those are marked partial, even once their windows have closed", until)))
+	s.edits = append(s.edits, fmt.Sprintf("%s lacks the events up to %s, which were read before it was defined; "+
+		"the rows that need those are marked partial, even once their windows have closed",
+		describeAggregation(plan.Name()), until))
 }
 
 // markIncomplete makes partial the final rows that may need a missed event. They go in batches of their own.

@@ -53,6 +53,14 @@ func (w *world) wantNoPartialRow(name string) {
 	}
 }
 
+func (w *world) captureLog() *strings.Builder {
+	var log strings.Builder
+	before := slog.Default()
+	w.Cleanup(func() { slog.SetDefault(before) })
+	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
+	return &log
+}
+
 func TestEachAggregationHasItsOwnWatermarkAndLedger(t *testing.T) {
 	w := newTraffic(t, toFile)
 	hasty, alsoHasty, patient := as("hasty", minutely), as("also", minutely), as("patient", minutely)
@@ -63,9 +71,7 @@ func TestEachAggregationHasItsOwnWatermarkAndLedger(t *testing.T) {
 	inTime := slices.Clone(w.events)
 	w.send("b", 0, 20*second, second, after(3*minute))
 
-	var log strings.Builder
-	defer slog.SetDefault(slog.Default())
-	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
+	log := w.captureLog()
 	w.runUntil(epoch + 8*minute)
 	status := w.process.stream.Status().Aggregations
 	if status[0].Open != 6 || status[1].Open != 0 || !status[0].Watermark.Before(status[1].Watermark) {
@@ -179,6 +185,44 @@ func TestAggregationIsRemovedOrChangedOnlyOnceItsWindowsClose(t *testing.T) {
 	for name := range w.disk.Memory {
 		if strings.HasPrefix(name, "a1/") || strings.HasPrefix(name, "a2/") {
 			t.Errorf("the page %s is left", name)
+		}
+	}
+}
+
+func TestChangedAggregationMarksTheRowsThatLackEvents(t *testing.T) {
+	w := newTraffic(t, toFile)
+	w.send("a", 0, 5*minute, second, after(0))
+	w.define(as("totals", minutely))
+	w.runUntil(epoch + 7*minute)
+
+	w.sinks["totals"].log = nil
+	w.send("a", 50*minute, 70*minute, minute, after(0))
+	w.define(as("totals", hourly))
+	w.runUntil(epoch + 3*hour)
+	if rows := w.sinks["totals"].view(); len(rows) != 2 || !rows[0].Partial || rows[1].Partial {
+		t.Errorf("want a partial hour and a whole one in %+v", rows)
+	}
+}
+
+func TestEditsAreAnnouncedOnlyByARunThatMakesThem(t *testing.T) {
+	w := newTraffic(t, toFile)
+	filtered := hourly
+	filtered.Where = true
+	w.send("a", 0, 5*minute, second, after(0))
+	w.define(as("gone", minutely), as("long", hourly), as("narrowed", hourly))
+	w.runUntil(epoch + 7*minute)
+
+	log := w.captureLog()
+	w.define(as("narrowed", filtered))
+	w.wantRefusal("the aggregation long")
+	if log.Len() > 0 {
+		t.Errorf("a refused run said:\n%s", log)
+	}
+	w.define(as("renamed", hourly), as("narrowed", filtered))
+	w.runUntil(epoch + 8*minute)
+	for _, notice := range []string{"gone was removed", "long is now the aggregation renamed", "narrowed has another where"} {
+		if !strings.Contains(log.String(), notice) {
+			t.Errorf("want %q in:\n%s", notice, log)
 		}
 	}
 }

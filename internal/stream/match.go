@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 
@@ -27,7 +26,7 @@ func (s *Stream) matchState() error {
 		if err := s.drop(old); err != nil {
 			return err
 		}
-		slog.Info(describeAggregation(old) + " was removed or replaced, so the rows that it wrote take no more corrections")
+		s.noteEdit(old, "was removed or replaced, so the rows that it wrote take no more corrections")
 	}
 	var continuing []*engine.Plan
 	for i, plan := range s.Plans {
@@ -40,9 +39,13 @@ func (s *Stream) matchState() error {
 		case old == nil:
 			matched[i] = s.add(plan, continuing)
 		case old.Fingerprint != plan.Fingerprint() || s.header.Subscription != s.Source.Name():
-			if err := s.takeOver(old, plan); err != nil {
+			if err := s.takeOver(old, plan, continuing); err != nil {
 				return err
 			}
+		case old.Name != plan.Name():
+			s.noteEdit(old, "is now "+describeAggregation(plan.Name())+", which keeps its windows")
+		case old.Selection != selection(plan):
+			s.noteEdit(old, "has another where, unnest, time or dedupe field; its windows keep what they have counted")
 		}
 		matched[i].define(plan)
 	}
@@ -111,23 +114,23 @@ func (s *Stream) newID() int {
 
 // add returns the state of a plan that had none. continuing are those that had.
 func (s *Stream) add(plan *engine.Plan, continuing []*engine.Plan) *storedAggregation {
-	stored := &storedAggregation{
-		ID: s.newID(), Name: plan.Name(), Run: s.header.Run, Position: beforeAnyEvent,
-		MissedUntil: s.header.Consumed.missedUntil(plan, continuing),
-	}
+	stored := &storedAggregation{ID: s.newID(), Run: s.header.Run, Position: beforeAnyEvent}
 	if s.resumed { // One that was removed may have written the same windows.
 		stored.Run = newRunID()
 	}
-	announceAdded(stored)
+	s.noteMissed(stored, plan, continuing)
 	return stored
 }
 
 // takeOver gives a plan the place and the watermark of another definition, whose windows take no more corrections.
-func (s *Stream) takeOver(old *storedAggregation, plan *engine.Plan) error {
+func (s *Stream) takeOver(old *storedAggregation, plan *engine.Plan, continuing []*engine.Plan) error {
 	if err := s.drop(old); err != nil {
 		return err
 	}
-	slog.Info(describeAggregation(old) + " has changed, so the rows that it wrote before take no more corrections")
+	s.noteEdit(old, "has changed, so the rows that it wrote before take no more corrections")
+	if old.Fingerprint != plan.Fingerprint() { // A longer window may have begun among the events that are gone.
+		s.noteMissed(old, plan, continuing)
+	}
 	old.ID, old.Run = s.newID(), newRunID()
 	shard, err := state.Open(plan, s.pagesOf(old), s.Limits)
 	if err != nil {
@@ -153,11 +156,16 @@ func (s *Stream) drop(old *storedAggregation) error {
 	return nil
 }
 
-func describeAggregation(stored *storedAggregation) string {
-	if stored.Name == "" {
+// noteEdit keeps a notice for Start, since until then the run may be refused and change nothing.
+func (s *Stream) noteEdit(old *storedAggregation, what string) {
+	s.edits = append(s.edits, describeAggregation(old.Name)+" "+what)
+}
+
+func describeAggregation(name string) string {
+	if name == "" {
 		return "the job"
 	}
-	return "the aggregation " + stored.Name
+	return "the aggregation " + name
 }
 
 func (s *Stream) belongsTo(old *storedAggregation) error {

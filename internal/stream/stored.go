@@ -55,7 +55,7 @@ type storedAggregation struct {
 
 	Position  position  `json:"position"`
 	Retention retention `json:"retention"`
-	// MissedUntil is the time of the last event that the job may have read before it had this aggregation.
+	// MissedUntil is the time of the last event that the job may have read before it had this definition.
 	MissedUntil int64 `json:"missed_until"`
 }
 

@@ -9,6 +9,7 @@ package stream
 
 import (
 	"context"
+	"log/slog"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -60,6 +61,8 @@ type Stream struct {
 	scanner      *fold.Scanner
 	aggregations []*aggregation
 	doubts       doubtWatch
+	// edits says what becomes of the state, where the job has been edited since that was stored.
+	edits []string
 	// read counts new messages, up to the point at which fields are checked.
 	read int
 
@@ -113,6 +116,9 @@ func (s *Stream) Start(ctx context.Context, files Files) error {
 	}
 	if err := s.commit(); err != nil {
 		return err
+	}
+	for _, edit := range s.edits {
+		slog.Info(edit)
 	}
 	s.status.Healthy = now
 	s.reader.start(ctx)

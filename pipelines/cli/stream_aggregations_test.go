@@ -107,7 +107,7 @@ func TestAggregationIsAddedToAJobWithState(t *testing.T) {
 	r.runUntilIdle().ends(0)
 	r.writeJob(streamOfSeveral + toFileOnly + toBigQuery)
 	r.sendAt("a@62:1 a@601:1 a@1201:1")
-	r.runUntilIdle().ends(0, "tens: this aggregation is new", "tens corrects rows only", "ones corrects rows only")
+	r.runUntilIdle().ends(0, "the aggregation tens lacks the events", "tens corrects rows only", "ones corrects rows only")
 	r.runUntilIdle().ends(0)
 	r.untilView("[0,60) 1", "[60,120) 2", "[600,660) 1", "[1200,1260) 1?")
 	lines := strings.Split(strings.TrimSpace(r.read("tens.jsonl")), "\n")
@@ -123,7 +123,7 @@ func TestStoredJournalGoesToTheAggregationThatFitsIt(t *testing.T) {
 	r := newRig(t, streamOfSeveral+toFileOnly+long)
 	r.check(os.CopyFS(r.path("state"), os.DirFS(fixtures+"/state-only/state")))
 	r.send(`{"id":"a","t":1700000000000,"k":"k","x":1.5}`, `{"id":"c","t":1700000002000,"k":"k","x":4}`)
-	r.runUntilIdle().ends(0, "tens: this aggregation is new")
+	r.runUntilIdle().ends(0, "the aggregation tens lacks the events")
 	if rows := r.view(); len(rows) != 1 || rows[0].Events != 3 || rows[0].Values[2].Float() != 7.5 {
 		t.Errorf("view: %v", rows)
 	}
