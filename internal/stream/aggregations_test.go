@@ -220,7 +220,8 @@ func TestEditsAreAnnouncedOnlyByARunThatMakesThem(t *testing.T) {
 	}
 	w.define(as("renamed", hourly), as("narrowed", filtered))
 	w.runUntil(epoch + 8*minute)
-	for _, notice := range []string{"gone was removed", "long is now the aggregation renamed", "narrowed has another where"} {
+	notices := []string{"gone was removed", "long is now the aggregation renamed", "narrowed has another where"}
+	for _, notice := range notices {
 		if !strings.Contains(log.String(), notice) {
 			t.Errorf("want %q in:\n%s", notice, log)
 		}

@@ -107,7 +107,7 @@ func TestAggregationIsAddedToAJobWithState(t *testing.T) {
 	r.runUntilIdle().ends(0)
 	r.writeJob(streamOfSeveral + toFileOnly + toBigQuery)
 	r.sendAt("a@62:1 a@601:1 a@1201:1")
-	r.runUntilIdle().ends(0, "the aggregation tens lacks the events", "tens corrects rows only", "ones corrects rows only")
+	r.runUntilIdle().ends(0, "tens lacks the events", "tens corrects rows only", "ones corrects rows only")
 	r.runUntilIdle().ends(0)
 	r.untilView("[0,60) 1", "[60,120) 2", "[600,660) 1", "[1200,1260) 1?")
 	lines := strings.Split(strings.TrimSpace(r.read("tens.jsonl")), "\n")

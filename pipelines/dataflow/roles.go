@@ -19,12 +19,14 @@ func bucketOf(url string) string {
 }
 
 func (l Launch) workerRoles() []string {
-	grants := []string{grant("dataflow.worker", "the job's project"), grant("storage.objectAdmin", bucketOf(l.Job.Dataflow.Staging))}
+	staging := bucketOf(l.Job.Dataflow.Staging)
+	grants := []string{grant("dataflow.worker", "the job's project"), grant("storage.objectAdmin", staging)}
 	switch input := l.Job.Source(); {
 	case !input.IsPubSub():
 		grants = append(grants, rolesToRead(l.Job.Sources())...)
 	case input.Kind == job.Topic || l.Job.Each()[0].Time.Attribute != "":
-		grants = append(grants, grant("pubsub.editor", "project "+input.Project+" (Dataflow makes a subscription of its own)"))
+		project := "project " + input.Project + " (Dataflow makes a subscription of its own)"
+		grants = append(grants, grant("pubsub.editor", project))
 	default:
 		grants = append(grants, grant("pubsub.subscriber", input.Text), grant("pubsub.viewer", input.Text))
 	}
