@@ -9,7 +9,7 @@ func (f *Folder) unnest() {
 	for i, list := range f.plan.Unnest {
 		f.reader.Items(list, b.events, items)
 		if b.opener != nil {
-			f.reader.KeepRejected(list, b.events, items, b.rejectedAt)
+			f.reader.KeepRejected(f.plan.Unnest[:i+1], b.events, items, b.rejectedAt)
 		}
 		f.ledger.Tally.Filtered += items.Empty
 		b.setEvents(items.Events)
