@@ -136,6 +136,7 @@ func (p *Plan) TimeName() string {
 
 // CheckFields returns a mistake for each list or field that the plan reads and no event had.
 func (p *Plan) CheckFields(s read.Survey) error {
+	s = s.Unnesting(p.Unnest)
 	var found mistake.List
 	isChecked := map[string]bool{}
 	check := func(user, path string) {

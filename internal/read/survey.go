@@ -19,8 +19,15 @@ type Survey struct {
 	Names map[string]bool
 	// IsOfFew says that some aggregation saw only the rejects that name it, which need not have every field.
 	IsOfFew bool
+	// foundInItems is Found for each list apart, since two aggregations may give one name to different lists' items.
+	foundInItems map[itemPath]bool
 	// findings holds the latest of each reader, so that adding one again counts nothing twice.
 	findings map[*Reader]findings
+}
+
+type itemPath struct {
+	list *List
+	path string
 }
 
 // AddTo adds what r has seen to s.
@@ -28,24 +35,44 @@ func (r *Reader) AddTo(s *Survey) {
 	if s.Found == nil {
 		s.Found = map[string]bool{}
 		s.Names = map[string]bool{}
+		s.foundInItems = map[itemPath]bool{}
 		s.findings = map[*Reader]findings{}
 	}
 	s.findings[r] = r.findings()
-	note := func(path string, p *Place) {
-		if p != nil && (p.table == 0 || r.survey.hadRows[p.table]) {
-			s.Found[path] = s.Found[path] || r.survey.found[p.number] || r.survey.foundBefore[p.number]
+	note := func(list *List, path string, p *Place) {
+		if p == nil || p.table != 0 && !r.survey.hadRows[p.table] {
+			return
+		}
+		found := r.survey.found[p.number] || r.survey.foundBefore[p.number]
+		s.Found[path] = s.Found[path] || found
+		if list != nil {
+			key := itemPath{list, path}
+			s.foundInItems[key] = s.foundInItems[key] || found
 		}
 	}
 	for i, field := range r.fields {
-		note(field.Path, r.query.fieldPlaces[i])
+		note(field.List, field.Path, r.query.fieldPlaces[i])
 		for _, part := range field.Parts {
-			note(part.Path, r.query.placeOf(&part))
+			note(part.List, part.Path, r.query.placeOf(&part))
 		}
 	}
 	for list, place := range r.query.listPlaces {
-		note(list.Path, place)
+		note(list.Parent, list.Path, place)
 	}
 	maps.Copy(s.Names, r.survey.names)
+}
+
+// Unnesting returns the survey as one aggregation sees it, whose names for items stand for those of its own lists.
+func (s Survey) Unnesting(lists []*List) Survey {
+	s.Found = maps.Clone(s.Found)
+	s.Names = maps.Clone(s.Names)
+	for key, found := range s.foundInItems {
+		if !found && slices.Contains(lists, key.list) {
+			s.Found[key.path] = false
+			delete(s.Names, key.path)
+		}
+	}
+	return s
 }
 
 // Missing returns an error, with the nearest name, if events were read and none had the field.
