@@ -14,10 +14,13 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/spf13/cobra"
 
+	"github.com/mullion/mullion/internal/anyuid"
 	_ "github.com/mullion/mullion/internal/memory/headstart" // The process is the command's own to tune.
 	"github.com/mullion/mullion/internal/term"
 	"github.com/mullion/mullion/pipelines/job"
 )
+
+func init() { anyuid.Restore() }
 
 // version is set when a release is built.
 var version string
