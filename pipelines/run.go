@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -52,9 +51,6 @@ func DefaultState(jobFile, name string) string {
 	return filepath.Join(filepath.Dir(jobFile), ".mullion", name)
 }
 
-// ErrNothingCounted is the error of a run whose events were malformed, with none counted.
-var ErrNothingCounted = errors.New("no event was counted, because the events were malformed")
-
 // Run runs a job on a local runner, and accounts for every event that it read.
 // With several aggregations the tally is the sum of theirs, and a Monitor has each.
 func Run(ctx context.Context, j *job.Job, o Options) (record.Tally, error) {
@@ -82,9 +78,11 @@ type localRun struct {
 	tables  *lookup.Tables
 	outputs output.Config
 
-	// delivering lets one batch at a time reach the local outputs, and guards closed.
+	// delivering lets one batch at a time reach the local outputs, and guards the rest.
 	delivering sync.Mutex
 	closed     bool
+	// malformedForAll counts the events that every aggregation rejected as malformed.
+	malformedForAll int64
 }
 
 func newLocalRun(j *job.Job, compiled []*engine.Plan, o Options) *localRun {
@@ -150,8 +148,8 @@ func (r *localRun) runFiles(ctx context.Context) error {
 	err = r.runGraph(ctx, sinks, writer.Write, func(s beam.Scope) stages.Output {
 		return stages.Files(s, r.plans, stages.Environment{Shared: handle, Tables: tables}, names)
 	})
-	if plan := r.firstWithNothingCounted(); err == nil && plan != nil {
-		err = errors.Join(nothingCounted(plan), plan.Named(plan.CheckFields(shared.Survey)))
+	if err == nil {
+		err = r.checkFilesCounted(shared.Survey)
 	}
 	err = r.closeOutputs(writer, err)
 	if err != nil {
@@ -171,23 +169,6 @@ func (r *localRun) warnings(survey read.Survey) []string {
 	}
 	slices.Sort(hidden)
 	return append(survey.Warnings(), slices.Compact(hidden)...)
-}
-
-// firstWithNothingCounted returns the plan of an aggregation that had only malformed events, or nil.
-func (r *localRun) firstWithNothingCounted() *engine.Plan {
-	for i, aggregation := range r.Monitor.Status().Aggregations {
-		if aggregation.OnlyMalformed() {
-			return r.plans[i]
-		}
-	}
-	return nil
-}
-
-func nothingCounted(plan *engine.Plan) error {
-	if plan.Name() == "" {
-		return ErrNothingCounted
-	}
-	return fmt.Errorf("%s: %w", plan.Name(), ErrNothingCounted)
 }
 
 // runGraph runs source → sinks → deliver, which gets one batch at a time.
@@ -212,6 +193,7 @@ func (r *localRun) oneAtATime(deliver stages.Deliver) stages.Deliver {
 			return context.Canceled
 		}
 		r.Monitor.add(batch)
+		r.countMalformedForAll(batch.Rejects)
 		return deliver(batch)
 	}
 }

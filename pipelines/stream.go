@@ -56,10 +56,10 @@ func (r *localRun) runStream(ctx context.Context) (err error) {
 	}
 	err = r.writeStream(ctx, s, writer)
 	err = r.closeOutputs(writer, err)
-	if plan := r.firstWithNothingCounted(); err == nil && plan != nil {
-		return nothingCounted(plan)
+	if err != nil {
+		return err
 	}
-	return err
+	return r.checkCounted()
 }
 
 // streamSinks gives the rows of each aggregation its own run id, which changes when its definition does.
