@@ -54,7 +54,7 @@ func (r *localRun) checkFilesCounted(survey read.Survey) error {
 	}
 	for i, aggregation := range status.Aggregations {
 		if aggregation.OnlyMalformed() {
-			err = errors.Join(err, r.plans[i].Named(r.plans[i].CheckFields(survey)))
+			err = errors.Join(err, r.plans[i].CheckFieldsOfRun(survey, aggregation.Tally))
 		}
 	}
 	return err

@@ -160,6 +160,20 @@ func (p *Plan) CheckFields(s read.Survey) error {
 	return found.Err()
 }
 
+// CheckFieldsOfRun is CheckFields, with the aggregation's name, for a run that has read all its input.
+// If where kept no event, the fields that only such events would have are not missed.
+func (p *Plan) CheckFieldsOfRun(s read.Survey, tally record.Tally) error {
+	var found mistake.List
+	found.Check("", p.CheckFields(s))
+	if p.Where != nil && tally.Counted == 0 && tally.Filtered > 0 {
+		found = slices.DeleteFunc(found, func(m mistake.Mistake) bool {
+			setting, _, _ := strings.Cut(m.Path, ".")
+			return slices.Contains([]string{"dedupe", "group_by", "measures", "having"}, setting)
+		})
+	}
+	return p.Named(found.Err())
+}
+
 // Blame returns the setting that reads the field that a reject's reason names, or "input" if it names none.
 func (p *Plan) Blame(reason string) string {
 	names := func(path string) bool { return strings.HasPrefix(reason, fmt.Sprintf("field %q:", path)) }

@@ -110,7 +110,7 @@ func (r *fileRun) checkFields() error {
 	var found []error
 	for i, c := range r.configs {
 		if !r.tallies[i].OnlyMalformed() { // Then the rejects say more.
-			found = append(found, c.plan.Named(c.plan.CheckFields(r.shared.Survey)))
+			found = append(found, c.plan.CheckFieldsOfRun(r.shared.Survey, r.tallies[i]))
 		}
 	}
 	return errors.Join(found...)
