@@ -3,28 +3,11 @@ package pipelines
 import (
 	"context"
 	"fmt"
-	"os"
-	"runtime/debug"
 	"runtime/metrics"
-	"strconv"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/pbnjay/memory"
 )
-
-// memoryLimit is the least of the machine's memory, its container's and GOMEMLIMIT. It has the collector work harder near there.
-var memoryLimit = sync.OnceValue(func() uint64 {
-	limit := min(uint64(debug.SetMemoryLimit(-1)), memory.TotalMemory()-1) // An unknown total wraps round to no limit.
-	container, _ := os.ReadFile("/sys/fs/cgroup/memory.max")               // Absent outside a container.
-	if bytes, err := strconv.ParseUint(strings.TrimSpace(string(container)), 10, 64); err == nil {
-		limit = min(limit, bytes)
-	}
-	debug.SetMemoryLimit(int64(limit / 10 * 8))
-	return limit
-})
 
 // guardMemory ends a run that is about to outgrow its memory, before the system kills it without a word.
 func guardMemory(ctx context.Context, limit uint64, stream bool, fail context.CancelCauseFunc) {

@@ -21,6 +21,7 @@ import (
 	"github.com/mullion/mullion/internal/localio/files"
 	"github.com/mullion/mullion/internal/localio/output"
 	"github.com/mullion/mullion/internal/lookup"
+	"github.com/mullion/mullion/internal/memory"
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/internal/stages"
 	"github.com/mullion/mullion/pipelines/job"
@@ -60,7 +61,7 @@ func Run(ctx context.Context, j *job.Job, o Options) (record.Tally, error) {
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	go guardMemory(ctx, memoryLimit(), j.Source().IsPubSub(), cancel)
+	go guardMemory(ctx, memory.Limit(), j.Source().IsPubSub(), cancel)
 
 	r := newLocalRun(j, compiled, o)
 	err = r.run(ctx)

@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mullion/mullion/internal/anyuid"
-	_ "github.com/mullion/mullion/internal/memory/headstart" // The process is the command's own to tune.
 	"github.com/mullion/mullion/internal/term"
 	"github.com/mullion/mullion/pipelines/job"
 )

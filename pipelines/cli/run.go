@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mullion/mullion/internal/memory"
+	"github.com/mullion/mullion/internal/memory/headstart"
 	"github.com/mullion/mullion/internal/term"
 	"github.com/mullion/mullion/pipelines"
 	"github.com/mullion/mullion/pipelines/job"
@@ -72,6 +74,10 @@ func runCommand() *cobra.Command {
 
 // runLocally runs a job with signals, progress and a summary.
 func runLocally(ctx context.Context, j *job.Job, o pipelines.Options) error {
+	const ample = 1 << 30
+	if !j.Source().IsPubSub() && memory.Limit() >= ample {
+		headstart.UseHugePages()
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stop := make(chan struct{})

@@ -1,7 +1,8 @@
-// Package headstart puts off the first garbage collection of a program that imports it, unless GOGC is set.
+// Package headstart readies the heap of a program that imports it for a short run, unless GOGC is set.
 //
 // Go would collect at 4 MB, at 8 MB and so on, and each time mark the type tables of Beam and Google's clients again.
-// That takes a twentieth of a short job's time. Since this package imports so little, it is initialised before those.
+// That takes a twentieth of a short job's time, so the first collection is put off.
+// Since this package imports so little, it is initialised before those.
 package headstart
 
 import (
@@ -17,7 +18,9 @@ func init() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	usual := debug.SetGCPercent(firstPercent)
+	usual := debug.SetGCPercent(-1)
+	mapFirstHeap()
+	debug.SetGCPercent(firstPercent)
 	garbage := new([32]byte)
 	runtime.AddCleanup(garbage, func(percent int) { debug.SetGCPercent(percent) }, usual)
 }
