@@ -54,6 +54,11 @@ var allFeatures = []feature{
 	combiner("top_k($s, 3)"),
 	combiner("duration()"),
 	combiner("rate()"),
+	combiner("funnel($x > 10, $x > 50, $x > 20)"),
+	combiner("sequence($s, 10)"),
+	combiner("increase($x)"),
+	combiner("time_weighted_mean($x)"),
+	{"previous", unlessSessions, func(_ mainWorkload, job *spec.Aggregation) { addMeasure(job, "n - previous(n)") }},
 	{"int-sum", hasIntField, func(w mainWorkload, job *spec.Aggregation) {
 		job.Fields = map[string]string{w.intField: "int"}
 		addMeasure(job, "sum("+w.intField+")")
