@@ -10,8 +10,9 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/jobplans"
+	"github.com/mullion/mullion/internal/lookup"
 	"github.com/mullion/mullion/internal/mistake"
-	"github.com/mullion/mullion/internal/plans"
 	"github.com/mullion/mullion/internal/stages"
 	"github.com/mullion/mullion/pipelines/job"
 	"github.com/mullion/mullion/transforms/source"
@@ -79,18 +80,9 @@ func dataflowEnvironment(j *job.Job) stages.Environment {
 	return stages.Environment{Stream: stream, Distributed: true, ByPublishTime: stream && timeAttribute(j) == ""}
 }
 
-// compile returns the plans for a job as it is now, since a program may change a job after loading it.
-func compile(j *job.Job) ([]*engine.Plan, error) {
-	var definitions []engine.Definition
-	for _, one := range j.Each() {
-		definitions = append(definitions, engine.Definition{Aggregation: one.Aggregation, Setting: one.Setting()})
-	}
-	return plans.CompileTogether(definitions)
-}
-
 // compileForDataflow also refuses the places that Dataflow's workers cannot reach.
 func compileForDataflow(j *job.Job) ([]*engine.Plan, error) {
-	compiled, err := compile(j)
+	compiled, err := jobplans.Compile(j)
 	if err != nil {
 		return nil, err
 	}
@@ -112,9 +104,9 @@ func compileForDataflow(j *job.Job) ([]*engine.Plan, error) {
 			}
 		}
 		for _, used := range compiled[i].Lookups {
-			if place, _ := job.ParsePlace(used.From); isLocal(place) { // Load has refused a bad one.
+			if lookup.IsLocal(used.From) {
 				own.Add("lookups."+used.Name+".from", "Dataflow's workers cannot read %s; "+
-					"copy it to Cloud Storage and give its gs:// name", place.Text)
+					"copy it to Cloud Storage and give its gs:// name", used.From)
 			}
 		}
 		found.Check("", compiled[i].Named(own.Err()))

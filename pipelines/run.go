@@ -17,6 +17,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/jobplans"
 	"github.com/mullion/mullion/internal/local"
 	"github.com/mullion/mullion/internal/localio/files"
 	"github.com/mullion/mullion/internal/localio/output"
@@ -55,7 +56,7 @@ func DefaultState(jobFile, name string) string {
 // Run runs a job on a local runner, and accounts for every event that it read.
 // With several aggregations the tally is the sum of theirs, and a Monitor has each.
 func Run(ctx context.Context, j *job.Job, o Options) (record.Tally, error) {
-	compiled, err := compile(j)
+	compiled, err := jobplans.Compile(j)
 	if err != nil {
 		return record.Tally{}, err
 	}

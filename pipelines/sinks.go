@@ -7,8 +7,10 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/jobplans"
 	"github.com/mullion/mullion/internal/lookup"
 	"github.com/mullion/mullion/internal/stages"
+	"github.com/mullion/mullion/internal/writing"
 	"github.com/mullion/mullion/pipelines/job"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/sink"
@@ -17,7 +19,7 @@ import (
 // Tables returns the schema of a job's rows, and the BigQuery tables among its outputs.
 // For a job with several aggregations, ask it of each that Each returns.
 func Tables(j *job.Job, run string) (schema record.Schema, tables []sink.Table, err error) {
-	compiled, err := compile(j)
+	compiled, err := jobplans.Compile(j)
 	if err != nil {
 		return record.Schema{}, nil, err
 	}
@@ -27,7 +29,7 @@ func Tables(j *job.Job, run string) (schema record.Schema, tables []sink.Table, 
 
 // Prepare creates or checks a job's tables, and checks the topics that it writes to and the tables that it looks up.
 func Prepare(ctx context.Context, j *job.Job, run string) error {
-	compiled, err := compile(j)
+	compiled, err := jobplans.Compile(j)
 	if err != nil {
 		return err
 	}
@@ -111,10 +113,7 @@ func (k aggregationSinks) prepareOutputs(ctx context.Context) error {
 }
 
 func (k aggregationSinks) named(err error) error {
-	if k.plan.Name() == "" {
-		return err
-	}
-	return fmt.Errorf("the output of %s: %w", k.plan.Name(), err)
+	return writing.Output{Aggregation: k.plan.Name()}.Named(err)
 }
 
 // replaceEarlierRows ends a backfill whose rows are all written.

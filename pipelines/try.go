@@ -9,6 +9,7 @@ import (
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/engine/finish"
 	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/jobplans"
 	"github.com/mullion/mullion/internal/lookup"
 	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/internal/revisions"
@@ -51,7 +52,7 @@ type Outcome struct {
 //
 // It takes one aggregation, such as each of [job.Job.Each]. A lookup that is not among tables must read a local file.
 func Try(ctx context.Context, j *job.Job, arrivals []Arrival, tables ...Table) (Outcome, error) {
-	compiled, err := compile(j)
+	compiled, err := jobplans.Compile(j)
 	if err != nil {
 		return Outcome{}, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/mullion/mullion/internal/engine/finish"
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/spec"
 	"github.com/mullion/mullion/transforms/windows"
 )
@@ -45,6 +46,19 @@ func outcomeOf(t *testing.T, a spec.Aggregation, setting engine.Setting, file st
 		t.Fatal(err)
 	}
 	folder := fold.NewFolder(plan)
+	var ledger record.Batch
+	o.rows, ledger = rowsOfFile(plan, folder, file)
+	for _, reject := range ledger.Rejects {
+		o.reasons = append(o.reasons, reject.Reason)
+	}
+	var survey read.Survey
+	folder.Survey(&survey)
+	o.missing = plan.CheckFields(survey)
+	return o
+}
+
+// rowsOfFile folds a file, and returns the values of each row in JSON.
+func rowsOfFile(plan *engine.Plan, folder *fold.Folder, file string) (rows []string, ledger record.Batch) {
 	source := must(read.Open("events", strings.NewReader(file), plan.Query))
 	for batch, err := source.Next(nil); err == nil; batch, err = source.Next(nil) {
 		folder.FoldChunk(batch, nil)
@@ -59,15 +73,9 @@ func outcomeOf(t *testing.T, a spec.Aggregation, setting engine.Setting, file st
 		for _, v := range row.Values {
 			values = append(values, string(v.AppendJSON(nil)))
 		}
-		o.rows = append(o.rows, strings.Join(values, " "))
+		rows = append(rows, strings.Join(values, " "))
 	}
-	for _, reject := range ledger.Rejects {
-		o.reasons = append(o.reasons, reject.Reason)
-	}
-	var survey read.Survey
-	folder.Survey(&survey)
-	o.missing = plan.CheckFields(survey)
-	return o
+	return rows, ledger
 }
 
 // check takes the rows with | between them, and a part of each reject's reason.

@@ -8,10 +8,8 @@ import (
 	"testing"
 
 	"github.com/mullion/mullion/internal/engine"
-	"github.com/mullion/mullion/internal/engine/finish"
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/lookup"
-	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/spec"
 )
@@ -37,22 +35,7 @@ func joined(t *testing.T, a spec.Aggregation, given lookup.Given, events string)
 	if err != nil {
 		t.Fatal(err)
 	}
-	source := must(read.Open("events", strings.NewReader(events), plan.Query))
-	for batch, err := source.Next(nil); err == nil; batch, err = source.Next(nil) {
-		folder.FoldChunk(batch, nil)
-	}
-	parts, ledger := folder.Flush()
-	var blocks [][]byte
-	for _, part := range parts {
-		blocks = append(blocks, part.Block)
-	}
-	for row := range finish.RowsOf(plan.Schema, must(finish.Rows(plan, blocks, everything))) {
-		var values []string
-		for _, v := range row.Values {
-			values = append(values, string(v.AppendJSON(nil)))
-		}
-		rows = append(rows, strings.Join(values, " "))
-	}
+	rows, ledger := rowsOfFile(plan, folder, events)
 	slices.Sort(rows)
 	return rows, ledger.Tally
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/internal/read"
@@ -98,8 +97,5 @@ func (p *Plan) Named(err error) error {
 	}
 	var found mistake.List
 	found.Check("", err)
-	for i := range found {
-		found[i].Path = strings.TrimSuffix("aggregations."+p.Name()+"."+found[i].Path, ".")
-	}
-	return found.Err()
+	return found.InAggregation(p.Name()).Err()
 }

@@ -48,16 +48,9 @@ func (c *compiler) readTop() {
 	}
 }
 
-func columnNames(columns []record.Column) (names []string) {
-	for _, column := range columns {
-		names = append(names, column.Name)
-	}
-	return names
-}
-
 func (c *compiler) readTopBy() {
 	by := c.Spec.Top.By
-	measures := columnNames(c.Schema.Measures)
+	measures := record.Names(c.Schema.Measures)
 	c.TopBy = len(c.Keys) + slices.Index(measures, by)
 	switch {
 	case slices.Contains(measures, by):
@@ -69,13 +62,13 @@ func (c *compiler) readTopBy() {
 }
 
 func (c *compiler) readTopPer() {
-	keys := columnNames(c.Schema.Keys)
+	keys := record.Names(c.Schema.Keys)
 	for _, name := range c.Spec.Top.Per {
 		place := slices.Index(keys, name)
 		switch {
 		case len(keys) == 0:
 			c.found.Add("top.per", "%q is not a key; add it to group_by, beside the key to rank", name)
-		case slices.Contains(columnNames(c.Schema.Measures), name):
+		case slices.Contains(record.Names(c.Schema.Measures), name):
 			c.found.Add("top.per", "%q is a measure; name columns of group_by here", name)
 		case place < 0:
 			c.found.Add("top.per", "%q is not a column of group_by; %s", name, mistake.Suggest(name, keys))

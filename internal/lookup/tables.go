@@ -117,9 +117,6 @@ func (l *loader) load(from rowSource) error {
 	return nil
 }
 
-// All returns the latest of each table.
-func (t *Tables) All() []*Table { return t.Snapshot() }
-
 // Snapshot is the tables as they were at one moment.
 type Snapshot []*Table
 

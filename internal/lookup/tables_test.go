@@ -102,11 +102,11 @@ func TestAggregationsShareOneTableOfTheColumnsInUse(t *testing.T) {
 	path := tableFile(t, "t.csv", "sku,price,weight,unused\na,1,2,x\nTotal?,,,\n,many,,\n")
 	tables, err := Load(t.Context(), plansOn(t, path, "sum(p.price)", "count()", "sum(p.price * p.weight)"), nil)
 	check(t, err)
-	if all := tables.All(); len(all) != 1 || len(all[0].values) != 2 || all[0].Len() != 2 {
+	if all := tables.Snapshot(); len(all) != 1 || len(all[0].values) != 2 || all[0].Len() != 2 {
 		t.Errorf("got %d tables, the first with %d columns and %d rows", len(all), len(all[0].values), all[0].Len())
 	}
 	tables, err = Load(t.Context(), plansOn(t, "absent.csv", "count()"), nil)
-	if err != nil || len(tables.All()) > 0 {
+	if err != nil || len(tables.Snapshot()) > 0 {
 		t.Errorf("a lookup that is not used was loaded: %v", err)
 	}
 }
@@ -115,7 +115,7 @@ func TestAFailedRefreshKeepsTheLastTable(t *testing.T) {
 	path := tableFile(t, "t.csv", "sku,price\na,10\n")
 	tables, err := Load(t.Context(), plansOn(t, path, "sum(p.price)"), nil)
 	check(t, err)
-	l, first := tables.loaders[0], tables.All()[0]
+	l, first := tables.loaders[0], tables.Snapshot()[0]
 	for text, want := range map[string]string{
 		"":                       "half written",
 		"sku,price\n":            "no rows",
@@ -134,14 +134,14 @@ func TestAFailedRefreshKeepsTheLastTable(t *testing.T) {
 	wantError(t, l.load(from), "is being written")
 	check(t, os.Remove(path))
 	wantError(t, l.refreshOnce(t.Context()), "no file matches")
-	if tables.All()[0] != first {
+	if tables.Snapshot()[0] != first {
 		t.Fatal("the table was replaced")
 	}
 
 	write(t, path, "sku,price\na,10\nb,2")
 	check(t, os.Chtimes(path, time.Time{}, time.Now().Add(-2*cutLineSettle)))
 	check(t, l.refreshOnce(t.Context()))
-	if tables.All()[0].Len() != 2 || first.Len() != 1 {
+	if tables.Snapshot()[0].Len() != 2 || first.Len() != 1 {
 		t.Error("want a new table beside the old one")
 	}
 }
@@ -161,7 +161,7 @@ func TestAWorkerLoadsOnceForEachGraph(t *testing.T) {
 	check(t, err)
 	next, err := NewShare(plans, false).Open(t.Context(), plans)
 	check(t, err)
-	if again != first || next.All()[0].Len() != 2 {
+	if again != first || next.Snapshot()[0].Len() != 2 {
 		t.Error("want the same tables within a graph, and new ones for the next")
 	}
 

@@ -34,6 +34,17 @@ func (l *List) Check(path string, err error) {
 	}
 }
 
+// InAggregation gives the mistakes of an aggregation their paths in its job, unless it has no name.
+func (l List) InAggregation(name string) List {
+	if name == "" {
+		return l
+	}
+	for i := range l {
+		l[i].Path = strings.TrimSuffix("aggregations."+name+"."+l[i].Path, ".")
+	}
+	return l
+}
+
 // Err returns l, or nil if it is empty.
 func (l List) Err() error {
 	if len(l) == 0 {

@@ -118,11 +118,3 @@ func (a *aggregation) work() []record.Batch {
 	}
 	return a.markIncomplete(a.shard.Work())
 }
-
-// named puts the aggregation's name, if it has one, before a message.
-func named(name, message string) string {
-	if name == "" {
-		return message
-	}
-	return name + ": " + message
-}

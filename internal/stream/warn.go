@@ -108,7 +108,7 @@ func (w *rejectWatch) warnIfDue(plan *engine.Plan, now time.Time) {
 	tally := spell.tally
 	isMany := func(rejects int64) bool { return rejects >= fewestToWarn && rejects*warnOneIn >= tally.Read() }
 	of := fmt.Sprintf("of %d events in the last %s", tally.Read(), length.Round(time.Second))
-	warn := func(format string, args ...any) { slog.Warn(named(plan.Name(), fmt.Sprintf(format, args...))) }
+	warn := func(format string, args ...any) { slog.Warn(phrase.Named(plan.Name(), fmt.Sprintf(format, args...))) }
 	if isMany(tally.Late) {
 		needed := time.Duration(plan.Late+spell.overdue) * time.Millisecond
 		remedy := fmt.Sprintf("late: %s would have kept them", phrase.RoundUp(needed))

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/jobplans"
 	"github.com/mullion/mullion/internal/lookup"
 	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/internal/plans"
@@ -137,15 +138,6 @@ func compileJob(cmd *cobra.Command, path string) (*job.Job, []*engine.Plan, erro
 	if err != nil {
 		return nil, nil, err
 	}
-	compiled, err := compile(j)
+	compiled, err := jobplans.Compile(j)
 	return j, compiled, err
-}
-
-// compile returns a plan for each of a job's aggregations.
-func compile(j *job.Job) ([]*engine.Plan, error) {
-	var definitions []engine.Definition
-	for _, one := range j.Each() {
-		definitions = append(definitions, engine.Definition{Aggregation: one.Aggregation, Setting: one.Setting()})
-	}
-	return plans.CompileTogether(definitions)
 }

@@ -101,7 +101,7 @@ func (d description) lookups(plan *engine.Plan, stream bool) {
 			keys = append(keys, column.Name+" = "+column.Expr)
 		}
 		text := fmt.Sprintf("%s in %s", used.Name, used.From)
-		if table := d.tables.For(used); table != nil && table.Len() > 0 {
+		if table := d.tables.For(used); table.Len() > 0 {
 			text += fmt.Sprintf(" (%s %s)", humanize.Comma(int64(table.Len())), english.PluralWord(table.Len(), "row", ""))
 		}
 		text += " by " + strings.Join(keys, " and ")

@@ -11,6 +11,7 @@ import (
 	"github.com/mullion/mullion/internal/command/publish"
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/gcp"
+	"github.com/mullion/mullion/internal/jobplans"
 	"github.com/mullion/mullion/internal/localio/files"
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/internal/schemas/registry"
@@ -51,7 +52,7 @@ func publishCommand() *cobra.Command {
 }
 
 func publishFile(ctx context.Context, j *job.Job, topic, pattern string) (sent int, err error) {
-	compiled, err := compile(j)
+	compiled, err := jobplans.Compile(j)
 	if err != nil {
 		return 0, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/mullion/mullion/internal/localio/files"
 	"github.com/mullion/mullion/internal/lookup"
 	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/phrase"
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/internal/schemas/registry"
 	"github.com/mullion/mullion/pipelines/job"
@@ -93,7 +94,7 @@ func describeSamples(s *compare.Sampler, compiled []*engine.Plan) (lines []strin
 	var faults, others findings
 	survey := s.Survey()
 	for i, sample := range s.Samples {
-		lines = append(lines, withName(sample.Aggregation(), sample.String()))
+		lines = append(lines, phrase.Named(sample.Aggregation(), sample.String()))
 		for _, fault := range sample.Faults {
 			faults.add(describeFault(sample, fault), sample.Aggregation())
 		}
@@ -111,13 +112,6 @@ func describeSamples(s *compare.Sampler, compiled []*engine.Plan) (lines []strin
 		lines = append(lines, "Warning: "+warning)
 	}
 	return lines
-}
-
-func withName(aggregation, text string) string {
-	if aggregation == "" {
-		return text
-	}
-	return aggregation + ": " + text
 }
 
 // findings holds each text once, with the aggregations that it is true of.

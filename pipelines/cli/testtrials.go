@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/jobplans"
 	"github.com/mullion/mullion/internal/lookup"
 	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/pipelines"
@@ -26,7 +27,7 @@ func testTrials(j *job.Job) ([][]trial, error) {
 	if len(j.Tests) == 0 {
 		found.Add("tests", "the job has none; add one with a name and events, and `mullion test --update` fills in its rows")
 	}
-	compiled, err := compile(j)
+	compiled, err := jobplans.Compile(j)
 	if err != nil {
 		return nil, err
 	}

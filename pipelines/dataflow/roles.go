@@ -45,13 +45,6 @@ func (l Launch) lookupTables() (places []job.Place) {
 	return places
 }
 
-func (l Launch) outputs() (places []job.Place) {
-	for _, one := range l.Job.Each() {
-		places = append(places, one.Sinks()...)
-	}
-	return places
-}
-
 func rolesToRead(inputs []job.Place) (grants []string) {
 	for _, input := range inputs {
 		if input.Kind == job.Bucket {
@@ -76,7 +69,7 @@ func (l Launch) submitterRoles() []string {
 	} else {
 		grants = append(grants, grant("pubsub.viewer", input.Text))
 	}
-	for _, place := range l.outputs() {
+	for _, place := range l.Job.Sinks() {
 		if place.Kind == job.BigQuery {
 			grants = append(grants, grant("bigquery.jobUser", "project "+place.Project))
 		}
@@ -86,7 +79,7 @@ func (l Launch) submitterRoles() []string {
 }
 
 func (l Launch) withOutputs(grants []string, topicRole string) []string {
-	for _, place := range append(l.outputs(), l.Job.Rejects()) {
+	for _, place := range append(l.Job.Sinks(), l.Job.Rejects()) {
 		if place.Kind == job.BigQuery {
 			grants = append(grants, grant("bigquery.dataEditor", "dataset "+place.Project+"."+place.Dataset))
 		} else {

@@ -104,7 +104,7 @@ func (j *Job) checkAggregations(found *mistake.List) {
 		engine.CheckSameReading(&own, j.modelOfReading(), one.Aggregation)
 		one.checkTiming(&own)
 		one.checkLookups(&own)
-		*found = append(*found, one.named(own)...)
+		*found = append(*found, own.InAggregation(one.aggregationName)...)
 	}
 }
 
@@ -120,17 +120,6 @@ func (j *Job) modelOfReading() spec.Aggregation {
 		}
 	}
 	return each[0].Aggregation
-}
-
-// named gives the mistakes of a job from Each their paths in the file.
-func (j *Job) named(found mistake.List) mistake.List {
-	if j.aggregationName == "" {
-		return found
-	}
-	for i := range found {
-		found[i].Path = strings.TrimSuffix(aggregationPath(j.aggregationName, found[i].Path), ".")
-	}
-	return found
 }
 
 const aggregationsKey = "aggregations"

@@ -47,7 +47,7 @@ func (j *Job) checkOutputs(found *mistake.List) {
 			isGood := used.write(&own, path, text, one.aggregationName, rowFormats)
 			firstIsGood = firstIsGood && (isGood || i > 0)
 		}
-		*found = append(*found, one.named(own)...)
+		*found = append(*found, own.InAggregation(one.aggregationName)...)
 	}
 	// The default is made from the name or the first output, and shares their faults.
 	if _, given := j.lines["rejected"]; given || firstIsGood && safeName(j.Name) == j.Name {

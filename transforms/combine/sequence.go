@@ -1,7 +1,6 @@
 package combine
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/mullion/mullion/internal/column"
@@ -16,31 +15,18 @@ const LongestSequence = 1000
 // sequence keeps the earliest values. Their number is its second argument, since a Param is not known until the end.
 // If events differ in that number, the least holds.
 type sequence struct {
-	items []sequenceItem
+	items []Reading
 	// sorted is how many items at the front are in order.
 	sorted int32
 	// limit is zero until there is an item.
 	limit int32
 }
 
-type sequenceItem struct {
-	millis int64
-	nanos  int32
-	value  record.Value
-}
-
-func (item sequenceItem) compare(other sequenceItem) int {
-	if item.millis != other.millis {
-		return cmp.Compare(item.millis, other.millis)
-	}
-	return cmp.Or(cmp.Compare(item.nanos, other.nanos), record.Compare(item.value, other.value))
-}
-
 func (a *sequence) Add(in *Input) {
 	a.lowerLimit(int32(min(max(in.Y.Float(), 1), LongestSequence)))
-	item := sequenceItem{in.Time, in.Nanos, in.X}
+	item := Reading{in.Time, in.Nanos, in.X}
 	if a.mayKeep(item) {
-		item.value = item.value.Clone()
+		item.X = item.X.Clone()
 		a.push(item)
 	}
 }
@@ -63,14 +49,14 @@ func (a *sequence) lowerLimit(limit int32) {
 	}
 }
 
-func (a *sequence) mayKeep(item sequenceItem) bool {
-	return a.sorted < a.limit || item.compare(a.items[a.limit-1]) < 0
+func (a *sequence) mayKeep(item Reading) bool {
+	return a.sorted < a.limit || item.Compare(a.items[a.limit-1]) < 0
 }
 
 // push needs no sorting while items come in order. Others wait until the list is twice as long as it may be.
-func (a *sequence) push(item sequenceItem) {
+func (a *sequence) push(item Reading) {
 	n := len(a.items)
-	if int(a.sorted) == n && (n == 0 || item.compare(a.items[n-1]) >= 0) {
+	if int(a.sorted) == n && (n == 0 || item.Compare(a.items[n-1]) >= 0) {
 		a.sorted++
 	}
 	a.items = append(a.items, item)
@@ -82,7 +68,7 @@ func (a *sequence) push(item sequenceItem) {
 // settle sorts the items, and drops those past the limit.
 func (a *sequence) settle() {
 	if int(a.sorted) < len(a.items) {
-		slices.SortFunc(a.items, sequenceItem.compare)
+		slices.SortFunc(a.items, Reading.Compare)
 	}
 	a.items = a.items[:min(len(a.items), int(a.limit))]
 	a.sorted = int32(len(a.items))
@@ -98,7 +84,7 @@ func (a *sequence) Result(Context) record.Value {
 		if i > 0 {
 			list = append(list, ',')
 		}
-		list = item.value.AppendJSON(list)
+		list = item.X.AppendJSON(list)
 	}
 	return record.JSONValue(column.View(append(list, ']')))
 }
@@ -108,12 +94,12 @@ func (a *sequence) State(c *Codec) {
 	a.limit = int32(c.Len(int(a.limit)))
 	a.sorted = int32(c.Len(len(a.items)))
 	if c.reading {
-		a.items = make([]sequenceItem, a.sorted)
+		a.items = make([]Reading, a.sorted)
 	}
 	var clock timeCodec
 	for i := range a.items {
 		item := &a.items[i]
-		clock.pass(c, &item.millis, &item.nanos)
-		c.Value(&item.value)
+		clock.pass(c, &item.Time, &item.Nanos)
+		c.Value(&item.X)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/mullion/mullion/transforms/record"
 )
 
-// Reading is a number at an event's time. Its zero value, whose X is NULL, is no reading.
+// Reading is a value at an event's time. Its zero value, whose X is NULL, is no reading.
 type Reading struct {
 	// Time and Nanos are as in [Input].
 	Time  int64
