@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/length"
 	"github.com/mullion/mullion/internal/stream"
 	"github.com/mullion/mullion/internal/writing"
 	"github.com/mullion/mullion/transforms/record"
@@ -58,6 +59,17 @@ type AggregationStatus struct {
 	// Watermark and Open are for streams, and are as in Status.
 	Watermark time.Time
 	Open      int64
+	// Corrections counts those of a stream's rows that stragglers added, changed or withdrew.
+	Corrections int64
+	// Lateness says how far a stream's messages were behind the newest event time when they were published.
+	// It goes from the shortest step to the last that has a message. Those that were filtered are left out.
+	Lateness []LatenessStep
+}
+
+// LatenessStep counts the messages that were further behind than the step before, and by at most UpTo.
+type LatenessStep struct {
+	UpTo     time.Duration
+	Messages int64
 }
 
 // RetiringStatus is the progress of an earlier definition. It reads the events that the aggregations read, so only
@@ -103,6 +115,8 @@ func (s *Status) addStream(now stream.Status) {
 	}
 	for i, one := range now.Aggregations[:len(s.Aggregations)] {
 		s.Aggregations[i].Watermark, s.Aggregations[i].Open = one.Watermark, one.Open
+		s.Aggregations[i].Corrections = one.Corrections
+		s.Aggregations[i].Lateness = latenessSteps(one.Lateness)
 		s.Open += one.Open
 		if s.Watermark.IsZero() || !one.Watermark.IsZero() && one.Watermark.Before(s.Watermark) {
 			s.Watermark = one.Watermark
@@ -115,6 +129,18 @@ func (s *Status) addStream(now stream.Status) {
 			aggregation.Open += one.Open
 		}
 	}
+}
+
+func latenessSteps(counts stream.Lateness) []LatenessStep {
+	var steps []LatenessStep
+	needed := 0
+	for rung, messages := range counts {
+		steps = append(steps, LatenessStep{time.Duration(length.Ladder[rung]) * time.Millisecond, messages})
+		if messages > 0 {
+			needed = len(steps)
+		}
+	}
+	return steps[:needed]
 }
 
 func waitingFor(now stream.Status) string {

@@ -48,6 +48,9 @@ type Options struct {
 	Table  bool
 	// Monitor, if set, follows the run.
 	Monitor *Monitor
+	// Written, if set, is shown each batch of rows and rejects on its way to the local outputs, once any others have it.
+	// Corrected is shown the rows that a stream's stragglers change, before that. Neither may keep its batch.
+	Written, Corrected func(record.Batch)
 	// Backfilled, if set, is told what a run over files has done to each BigQuery view.
 	Backfilled func(record.Changes)
 }
@@ -232,6 +235,9 @@ func (r *localRun) oneAtATime(deliver stages.Deliver) stages.Deliver {
 			return context.Canceled
 		}
 		r.Monitor.add(batch)
+		if r.Written != nil {
+			r.Written(batch)
+		}
 		r.countMalformedForAll(batch.Rejects)
 		return deliver(batch)
 	}

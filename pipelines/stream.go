@@ -44,7 +44,7 @@ func (r *localRun) runStream(ctx context.Context) (err error) {
 	}()
 	s, err := stream.Open(stream.Config{
 		Wanted: r.wanted(), Source: client, Store: disk, Dir: dir, FetchSchema: registry.Fetcher(ctx),
-		Clock: stream.WallClock(), Limits: state.DefaultLimits,
+		Clock: stream.WallClock(), Limits: state.DefaultLimits, Corrected: r.Corrected,
 		End: stream.End{Idle: r.UntilIdle, Backlog: r.Runner == Direct && r.UntilIdle == 0}, Stop: r.Stop,
 	})
 	if err != nil {

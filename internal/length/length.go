@@ -56,7 +56,7 @@ func Parse(text string) (Length, error) {
 		case unit == "mo" || unit == "month":
 			months += count
 		case unitMillis[unit] == 0:
-			return Length{}, fmt.Errorf("%q has the unknown unit %q; use ms, s, m, h, text, w or mo", text, part[2])
+			return Length{}, fmt.Errorf("%q has the unknown unit %q; use ms, s, m, h, d, w or mo", text, part[2])
 		}
 		millis += count * unitMillis[unit]
 		rest = rest[len(part[0]):]

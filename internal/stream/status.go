@@ -25,6 +25,9 @@ type AggregationStatus struct {
 	Watermark time.Time
 	// Open is about how many partial results wait for their window to close.
 	Open int64
+	// Corrections counts the rows that stragglers have added, changed or withdrawn in this run.
+	Corrections int64
+	Lateness    Lateness
 	// IsDone says that it was retiring, and has been dropped.
 	IsDone bool
 }
@@ -43,12 +46,26 @@ func (s *Stream) updateStatus() {
 	s.statusLock.Lock()
 	defer s.statusLock.Unlock()
 	for _, a := range s.aggregations {
+		s.status.Aggregations[a.place].Lateness = a.watermark.lateness
 		if reached := a.watermark.Watermark; reached != -record.Forever {
 			s.status.Aggregations[a.place].Watermark = time.UnixMilli(reached)
 		}
 	}
 	if !s.awaitsReceipts() {
 		s.status.Healthy = s.reader.lastHeard()
+	}
+}
+
+// noteCorrections takes those among the rows that an aggregation has just made.
+func (s *Stream) noteCorrections(a *aggregation) {
+	for _, batch := range a.shard.TakeCorrections() {
+		s.statusLock.Lock()
+		s.status.Aggregations[a.place].Corrections += batch.Tally.Rows
+		s.statusLock.Unlock()
+		if s.Corrected != nil {
+			batch.Aggregation = a.label
+			s.Corrected(batch)
+		}
 	}
 }
 

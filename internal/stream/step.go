@@ -79,6 +79,7 @@ func (s *Stream) work(ledgers []record.Batch) ([]record.Batch, error) {
 			a.shard.Flush()
 		} else {
 			batches[i] = a.work()
+			s.noteCorrections(a)
 		}
 		hasRows[a] = len(batches[i]) > 0
 		if ledger := ledgers[i]; ledger.Tally != (record.Tally{}) || len(ledger.Rejects) > 0 {

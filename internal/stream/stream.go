@@ -41,6 +41,8 @@ type Config struct {
 	End    End
 	// Closing Stop ends the run too.
 	Stop <-chan struct{}
+	// Corrected, if set, is shown the rows that stragglers change, before the sinks have them.
+	Corrected func(record.Batch)
 }
 
 // Files is a run's local output files. Its methods are called only while no batch is on its way to them.

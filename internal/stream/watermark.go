@@ -46,8 +46,9 @@ type watermark struct {
 	// heard is when the service last answered. Until heldUntil, messages that were lost in transit may come again.
 	started, heard, heldUntil int64
 	// lag is how far behind the clock the watermark stays while input flows.
-	lag  int64
-	flow flow
+	lag      int64
+	flow     flow
+	lateness Lateness
 }
 
 // flow is a stretch of input with no pause.
@@ -92,6 +93,9 @@ func (w *watermark) noteEvent(a *arrival, seen fold.Seen, published, now int64) 
 	a.firstPublished = min(a.firstPublished, published)
 	if !seen.Timed {
 		return
+	}
+	if !seen.Filtered {
+		w.noteLateness(a, seen.Time, published)
 	}
 	if w.delays != nil && seen.Filtered {
 		// A heartbeat says nothing of the events that count. In a replay, though, a filtered event shows how far it has got.

@@ -141,6 +141,7 @@ func (s *Shard) StopShowing() {
 // continuePass works on the next chunk of keys.
 func (s *Shard) continuePass() {
 	p := s.progress.Pass
+	s.isCorrecting = p.Kind == correcting
 	c := s.nextChunk(p)
 	switch p.Kind {
 	case correcting:

@@ -55,6 +55,9 @@ type Shard struct {
 	// rows and spent are the output and the cost of the current call of Work.
 	rows  []record.Batch
 	spent int
+	// corrections are those of the rows that come of a correcting pass. isCorrecting says that the last was one.
+	corrections  []record.Batch
+	isCorrecting bool
 }
 
 // Move is where a stream's clocks have got to.
@@ -189,13 +192,21 @@ func (s *Shard) Busy() bool { return s.progress.Move != nil }
 // Work goes on with the move in hand, for about one chunk's worth. It returns the rows that are new or changed.
 // The store then holds all that is needed to go on, in this process or another.
 func (s *Shard) Work() []record.Batch {
-	s.rows, s.spent = nil, 0
+	s.rows, s.corrections = nil, nil
+	s.spent = 0
 	s.progress.Revision++
 	for s.Busy() && s.spent < s.limits.ChunkBytes/4 {
 		s.step()
 	}
 	s.Flush()
 	return s.rows
+}
+
+// TakeCorrections returns the batches of the last Work that change closed windows, once.
+func (s *Shard) TakeCorrections() []record.Batch {
+	corrections := s.corrections
+	s.corrections = nil
+	return corrections
 }
 
 // Advance makes a whole move, and returns its rows.
@@ -247,6 +258,9 @@ func (s *Shard) write(changes []record.Batch) {
 func (s *Shard) send(rows []record.Batch) {
 	s.rows = append(s.rows, rows...)
 	s.spent += sizeOf(rows)
+	if s.isCorrecting {
+		s.corrections = append(s.corrections, rows...)
+	}
 }
 
 func sizeOf(batches []record.Batch) (size int) {
