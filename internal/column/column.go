@@ -282,3 +282,9 @@ func Bit(flag bool) int64 {
 	}
 	return 0
 }
+
+// SetTime sets a value of a Timestamp column that is not NULL.
+func (c *Column) SetTime(i int, millis int64, nanos int32) {
+	c.Ints[i] = millis
+	c.SetNanos(i, nanos)
+}

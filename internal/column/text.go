@@ -1,6 +1,7 @@
 package column
 
 import (
+	"math/bits"
 	"unsafe"
 )
 
@@ -60,3 +61,6 @@ func EqualTexts(out []int64, x, y *Column) {
 		out[i] = Bit(difference == 0)
 	}
 }
+
+// FirstMarked returns the number of the first byte of a word that has a bit set, or 8.
+func FirstMarked(marks uint64) int { return bits.TrailingZeros64(marks) >> 3 }

@@ -13,6 +13,7 @@ import (
 	"github.com/mullion/mullion/internal/layout"
 	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/spec"
 	"github.com/mullion/mullion/transforms/windows"
@@ -22,7 +23,7 @@ type compiler struct {
 	*Plan
 	found    mistake.List
 	declared map[string]record.Kind
-	clock    read.Clock
+	clock    timeformat.Clock
 	zone     *time.Location
 	// decimalMark is zero if the job gives none.
 	decimalMark byte
@@ -141,7 +142,7 @@ func (c *compiler) readTime() {
 	var err error
 	c.zone, err = windows.LoadZone(t.Zone)
 	c.found.Check("time.zone", err)
-	c.clock, err = read.NewClock(t.Format, c.zone)
+	c.clock, err = timeformat.NewClock(t.Format, c.zone)
 	c.found.Check("time.format", err)
 	if len(t.Fields) > 0 {
 		c.readTimeParts()

@@ -10,6 +10,7 @@ import (
 	"github.com/mullion/mullion/internal/engine/expr"
 	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -95,7 +96,7 @@ func (c *compiler) declaredKind(path string) record.Kind {
 }
 
 // fieldClock holds only the event's own time to time.format, since other times often have other sources.
-func (c *compiler) fieldClock() read.Clock {
+func (c *compiler) fieldClock() timeformat.Clock {
 	if c.at == "time.field" {
 		return c.clock
 	}

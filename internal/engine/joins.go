@@ -10,6 +10,7 @@ import (
 
 	"github.com/mullion/mullion/internal/engine/expr"
 	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/spec"
 	"github.com/mullion/mullion/transforms/windows"
@@ -181,7 +182,7 @@ func (p *Plan) TableQuery(columns []TableColumn) *read.Query {
 	zone, _ := windows.LoadZone(p.Spec.Time.Zone) // It has been checked, and so have the formats.
 	request := read.Request{DecimalMark: p.Query.DecimalMark, Nulls: p.Query.Nulls, Clock: p.Query.Clock}
 	for _, column := range columns {
-		clock, _ := read.NewClock(column.TimeFormat, zone)
+		clock, _ := timeformat.NewClock(column.TimeFormat, zone)
 		request.Fields = append(request.Fields, read.Field{
 			Path: column.Path, Kind: column.Kind, Clock: clock.OrStandard(), RefusesLists: column.Use == expr.AsOneValue,
 		})

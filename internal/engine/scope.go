@@ -8,7 +8,7 @@ import (
 	"github.com/mullion/mullion/internal/combiners"
 	"github.com/mullion/mullion/internal/engine/expr"
 	"github.com/mullion/mullion/internal/mistake"
-	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -68,7 +68,7 @@ func (c *compiler) constantTime(text string) (record.Value, error) {
 	if instant, err := c.clock.Read(text); err == nil {
 		return instant, nil
 	}
-	standard, _ := read.NewClock("", c.zone) // The default format cannot be refused.
+	standard, _ := timeformat.NewClock("", c.zone) // The default format cannot be refused.
 	return standard.Read(text)
 }
 

@@ -70,3 +70,6 @@ func Suggest(word string, choices []string) string {
 	}
 	return "choose from " + strings.Join(choices, ", ")
 }
+
+// Quote shortens a user's value for a message.
+func Quote(text string) string { return fmt.Sprintf("%.60q", text) }

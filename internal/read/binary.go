@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -104,20 +105,28 @@ func (c *conversion) binaryInts() {
 func (c *conversion) binaryTimes() {
 	const nanosInMilli = int64(time.Millisecond)
 	times := c.out.Ints
-	clock := &c.field.Clock
 	tokens, width := c.tokens[c.slot:], c.width
 	for i, row := range c.rows[:len(times)] {
 		t := &tokens[int(row)*width]
 		n := int64(t.word())
 		switch {
-		case t.kind == millisToken && isInYears(n):
+		case t.kind == millisToken && timeformat.IsInYears(n):
 			times[i] = n
 		case t.kind == nanosToken && n >= 0:
-			c.setTime(i, n/nanosInMilli, int32(n%nanosInMilli))
-		case t.kind == intToken && clock.counts:
-			c.countedTime(i, shortNumber{n, noMark})
+			c.out.SetTime(i, n/nanosInMilli, int32(n%nanosInMilli))
+		case t.kind == intToken:
+			c.countedTime(i, n)
 		default:
 			c.convertOther(i)
 		}
+	}
+}
+
+func (c *conversion) countedTime(i int, count int64) {
+	millis, nanos, ok := c.field.Clock.TimeOf(count)
+	if ok {
+		c.out.SetTime(i, millis, nanos)
+	} else {
+		c.convertOther(i)
 	}
 }

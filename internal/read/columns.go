@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/read/numeral"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -105,7 +106,7 @@ func (c *conversion) joinParts(i int) token {
 		row := c.rowIn(part.List, c.events[i])
 		t := *c.tables[place.table].at(int(row), place.slot)
 		if number == 0 && len(c.field.Parts) > 1 && binaryTimes.has(t.kind) {
-			t = c.addText(c.field.Clock.dateOf(t.instant()), asciiToken)
+			t = c.addText(c.field.Clock.DateOf(t.instant()), asciiToken)
 		}
 		v, err := c.convert(t, part)
 		if err != nil {
@@ -172,7 +173,7 @@ func (c *conversion) texts() {
 		case t.kind <= nullToken:
 			c.out.Nulls[i] = true
 		case plain.has(t.kind):
-		case t.kind == numberToken && skipDigits(c.data, int(t.Start)) == int(t.End):
+		case t.kind == numberToken && numeral.SkipDigits(c.data, int(t.Start)) == int(t.End):
 		case t.kind != numberToken && literals.has(t.kind) && isPlainASCII(c.data, t.Span):
 		default:
 			c.otherText(i, t)
@@ -203,7 +204,7 @@ func isPlainASCII(data []byte, text column.Span) bool {
 }
 
 // shortNumbers reads the tokens of some kinds as numbers, where that is quick.
-func (c *conversion) shortNumbers(kinds kindSet) []shortNumber {
+func (c *conversion) shortNumbers(kinds kindSet) []numeral.Short {
 	mark := cmp.Or(c.query.DecimalMark, c.fileMark, '.')
 	c.spans = column.Resize(c.spans, len(c.events))
 	c.numbers = column.Resize(c.numbers, len(c.events))
@@ -214,15 +215,15 @@ func (c *conversion) shortNumbers(kinds kindSet) []shortNumber {
 	if met&kinds == 1<<numberToken { // JSON has no other mark, and a JSON number no comma.
 		mark = '.'
 	}
-	parseShortNumbers(c.numbers, c.spans, c.data, mark)
+	numeral.ParseShorts(c.numbers, c.spans, c.data, mark)
 	return c.numbers
 }
 
 func (c *conversion) floats() {
 	floats := c.out.Floats
 	for i, n := range c.shortNumbers(literals) {
-		if n.fitsFloat() {
-			floats[i] = n.float()
+		if n.FitsFloat() {
+			floats[i] = n.Float()
 		} else {
 			c.convertOther(i)
 		}
@@ -232,8 +233,8 @@ func (c *conversion) floats() {
 func (c *conversion) ints() {
 	ints := c.out.Ints
 	for i, n := range c.shortNumbers(literals) {
-		if n.places == noMark {
-			ints[i] = n.digits
+		if n.Places == numeral.NoMark {
+			ints[i] = n.Digits
 		} else {
 			c.convertOther(i)
 		}
@@ -245,14 +246,14 @@ func (c *conversion) decimals() {
 	numbers := c.shortNumbers(literals)
 	places := 0
 	for _, n := range numbers {
-		places = max(places, n.places)
+		places = max(places, n.Places)
 	}
 	places = min(places, record.DecimalPlaces)
 	c.out.Places = places
 	for i, n := range numbers {
-		ok := n.places != otherSpelling && n.places <= places && c.out.Kind == record.Decimal
+		ok := n.Places != numeral.OtherSpelling && n.Places <= places && c.out.Kind == record.Decimal
 		if ok {
-			c.out.Ints[i], ok = column.AddPlaces(n.digits, places-max(n.places, 0))
+			c.out.Ints[i], ok = column.AddPlaces(n.Digits, places-max(n.Places, 0))
 		}
 		if !ok {
 			c.convertOther(i)
@@ -260,11 +261,28 @@ func (c *conversion) decimals() {
 	}
 }
 
+func (c *conversion) times() {
+	c.spans = column.Resize(c.spans, len(c.events))
+	c.gather(c.spans, literals)
+	times := c.field.Clock.Column(c.out)
+	if !c.field.Clock.Counts() {
+		for i := times.ReadTexts(c.spans, c.data, 0); i < len(c.events); i = times.ReadTexts(c.spans, c.data, i+1) {
+			c.convertOther(i)
+		}
+		return
+	}
+	c.numbers = column.Resize(c.numbers, len(c.events))
+	numeral.ParseShorts(c.numbers, c.spans, c.data, '.')
+	for i := times.ReadCounts(c.numbers, 0); i < len(c.events); i = times.ReadCounts(c.numbers, i+1) {
+		c.convertOther(i)
+	}
+}
+
 // values makes a column whose values keep the type that they came in.
 func (c *conversion) values() {
 	for i, n := range c.shortNumbers(1 << numberToken) {
-		if n.fitsFloat() {
-			c.out.Values[i] = record.FloatValue(n.float())
+		if n.FitsFloat() {
+			c.out.Values[i] = record.FloatValue(n.Float())
 		} else {
 			c.convertOther(i)
 		}

@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/read/numeral"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -57,10 +59,10 @@ func convertNested(text string, field *Field) (record.Value, error) {
 func notOneValue(text, path string) error {
 	if text[0] == '[' {
 		return fmt.Errorf("%s is a list; look in it with in, len, any or find, "+
-			"or make an event of each item with unnest: {item: %s}", quote(text), path)
+			"or make an event of each item with unnest: {item: %s}", mistake.Quote(text), path)
 	}
 	return fmt.Errorf("%s is an object; name one of its fields, as in %s.NAME, or take its JSON with string(%[2]s)",
-		quote(text), path)
+		mistake.Quote(text), path)
 }
 
 func textOrBase64(data string) string {
@@ -88,7 +90,7 @@ func (r *Reader) unescape(t token, field *Field) string {
 func (r *Reader) convertText(written string, kind tokenKind, field *Field) (record.Value, error) {
 	isText := kind == asciiToken || kind == stringToken
 	if field.Kind == record.String && kind == numberToken {
-		return record.StringValue(canonicalNumber(written)), nil
+		return record.StringValue(numeral.Canonical(written)), nil
 	}
 	if field.Kind == record.String || field.Kind == record.Any && isText {
 		return parseString(written)
@@ -106,14 +108,14 @@ func (r *Reader) convertText(written string, kind tokenKind, field *Field) (reco
 		return r.numberOrString(written, kind)
 	}
 	plain, err := r.respell(text, kind)
-	if err != nil && field.Clock.looksLikeTime(text) {
+	if err != nil && field.Clock.LooksLikeTime(text) {
 		return record.Value{}, fmt.Errorf("%s is not a number; if the field holds times, "+
-			"declare it as a timestamp under fields", quote(text))
+			"declare it as a timestamp under fields", mistake.Quote(text))
 	}
 	if err != nil {
 		return record.Value{}, err
 	}
-	return parseNumber(plain, field.Kind)
+	return numeral.Parse(plain, field.Kind)
 }
 
 // respell returns a number in plain spelling, which a JSON number has already.
@@ -121,7 +123,7 @@ func (r *Reader) respell(text string, kind tokenKind) (string, error) {
 	if kind == numberToken {
 		return text, nil
 	}
-	return plainNumber(text, cmp.Or(r.query.DecimalMark, r.fileMark))
+	return numeral.Plain(text, cmp.Or(r.query.DecimalMark, r.fileMark))
 }
 
 // numberOrString reads a JSON number or a CSV cell for a field that has no type.
@@ -131,11 +133,11 @@ func (r *Reader) numberOrString(written string, kind tokenKind) (record.Value, e
 		return parseString(written)
 	}
 	plain, err := r.respell(text, kind)
-	if err != nil || !isJSONNumber(plain) { // 007 is a code, not a number.
+	if err != nil || !numeral.IsJSON(plain) { // 007 is a code, not a number.
 		return parseString(written)
 	}
 	for _, kind := range []record.Kind{record.Float, record.Int} {
-		if number, err := parseNumber(plain, kind); err == nil {
+		if number, err := numeral.Parse(plain, kind); err == nil {
 			return number, nil
 		}
 	}
@@ -144,7 +146,7 @@ func (r *Reader) numberOrString(written string, kind tokenKind) (record.Value, e
 
 func parseString(text string) (record.Value, error) {
 	if !utf8.ValidString(text) {
-		return record.Value{}, fmt.Errorf("%s is not UTF-8; save the input as UTF-8", quote(text))
+		return record.Value{}, fmt.Errorf("%s is not UTF-8; save the input as UTF-8", mistake.Quote(text))
 	}
 	return record.StringValue(text), nil
 }
@@ -156,5 +158,5 @@ func parseBool(text string) (record.Value, error) {
 	case "false", "f", "no", "n", "0":
 		return record.BoolValue(false), nil
 	}
-	return record.Value{}, fmt.Errorf("%s is not true or false", quote(text))
+	return record.Value{}, fmt.Errorf("%s is not true or false", mistake.Quote(text))
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/read/timeformat"
 )
 
 func TestValues(t *testing.T) {
@@ -114,7 +115,7 @@ func TestTimes(t *testing.T) {
 		{"%d/%m/%Y", "UTC", "…does not fit…", []string{"01/31/2026", "31/02/2026"}},
 	} {
 		zone, _ := time.LoadLocation(c.zone)
-		clock, err := read.NewClock(c.format, zone)
+		clock, err := timeformat.NewClock(c.format, zone)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -137,7 +138,7 @@ func TestPatternsThatWouldMisreadAreRefused(t *testing.T) {
 		"%Y-%M-%d": "…no month…", "%F %H:%m": "…the month twice…", "%F %I:%M": "…no AM or PM…",
 		"%F %T.%L": "…unknown directive %L…", "%F %": "…unknown directive…",
 	} {
-		if _, err := read.NewClock(format, time.UTC); err == nil || !fits(err.Error(), want) {
+		if _, err := timeformat.NewClock(format, time.UTC); err == nil || !fits(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", format, err, want)
 		}
 	}
@@ -146,7 +147,7 @@ func TestPatternsThatWouldMisreadAreRefused(t *testing.T) {
 // A clock remembers the last minute and day, which must not leak into the next time.
 func TestClockAgreesWithPackageTime(t *testing.T) {
 	zone, _ := time.LoadLocation("Europe/Berlin")
-	clock, _ := read.NewClock("", zone)
+	clock, _ := timeformat.NewClock("", zone)
 	random, at := rand.New(rand.NewPCG(1, 1)), time.Date(1969, 6, 1, 0, 0, 0, 0, zone)
 	for range 50_000 {
 		at = at.Add(time.Duration(random.Int64N(1<<random.IntN(33))) * time.Millisecond / 8)

@@ -37,7 +37,7 @@ func (d *dialect) namer() string {
 func findByte(data []byte, i, end int, c byte) int {
 	for pattern := ones * uint64(c); i < end; i += 8 {
 		if marks := marksOf(column.Word(data, i), pattern); marks != 0 {
-			return min(i+firstMarked(marks), end)
+			return min(i+column.FirstMarked(marks), end)
 		}
 	}
 	return end
@@ -212,7 +212,7 @@ func cutPlainCells(row []token, count int, data []byte, i, end int, separator by
 			next += 8
 			marks = marksOf(column.Word(data, next), pattern)
 		}
-		next = min(next+firstMarked(marks), end)
+		next = min(next+column.FirstMarked(marks), end)
 		if next == i || column.Byte(data, i) <= '"' || column.Byte(data, next-1) == ' ' {
 			break
 		}

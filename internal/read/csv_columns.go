@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/mullion/mullion/internal/read/numeral"
 )
 
 // grid is a file's first rows, as one separator cuts them.
@@ -64,7 +66,7 @@ func (g grid) fitting(columns int) (count int) {
 func (g grid) cleanCells() (count int) {
 	for _, row := range g.rows {
 		for _, cell := range row {
-			isClean := cell != "" && !strings.ContainsAny(cell, separators+`"`) || commaNumber.MatchString(cell)
+			isClean := cell != "" && !strings.ContainsAny(cell, separators+`"`) || numeral.FitsComma(cell)
 			if isClean && len(row) == g.width {
 				count++
 			}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/read/numeral"
 )
 
 const separators = ",;\t|"
@@ -189,8 +190,8 @@ func (d *dialect) markOf(cell string) byte {
 	if !strings.ContainsAny(cell, ".,") {
 		return 0
 	}
-	comma := commaNumber.MatchString(cell)
-	point := anyNumber.MatchString(cell) || pointNumber.MatchString(cell)
+	comma := numeral.FitsComma(cell)
+	point := numeral.FitsPoint(cell)
 	switch {
 	case point && !comma:
 		return '.'

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -69,7 +70,7 @@ func NewEnvelopes(payload string, attributes, columns []string) *Envelopes {
 
 func envelopeFields(payload string, attributes []string) []Field {
 	beside := payload[:strings.LastIndexByte(payload, '.')+1]
-	clock, _ := NewClock("", time.UTC) // The default format cannot be refused.
+	clock, _ := timeformat.NewClock("", time.UTC) // The default format cannot be refused.
 	fields := []Field{
 		payloadField:        {Path: payload, Kind: record.String},
 		encodedField:        {Path: payload + "_base64", Kind: record.String},

@@ -9,6 +9,9 @@ import (
 	"time"
 
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/read/numeral"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -37,18 +40,18 @@ func (o *Opener) publishTime(t token, field *Field) (record.Value, error) {
 		return o.convert(t, field)
 	}
 	text := o.textOf(o.spelt(t))
-	if isJSONNumber(text) {
-		count := canonicalNumber(text)
-		clock, _ := NewClock(GuessUnit(count), time.UTC) // No unit can be refused.
+	if numeral.IsJSON(text) {
+		count := numeral.Canonical(text)
+		clock, _ := timeformat.NewClock(timeformat.GuessUnit(count), time.UTC) // No unit can be refused.
 		at, err := clock.Read(count)
-		if err == nil && at.Int() >= firstPlausible && at.Int() <= lastPlausible {
+		if err == nil && timeformat.IsRecent(at.Int()) {
 			return at, nil
 		}
 	} else if at, err := o.convert(t, field); err == nil {
 		return at, nil
 	}
 	return record.Value{}, fmt.Errorf("%s is not a publish time; write it as RFC 3339, "+
-		"or as seconds, milliseconds, microseconds or nanoseconds since 1970", quote(o.textOf(o.spelt(t))))
+		"or as seconds, milliseconds, microseconds or nanoseconds since 1970", mistake.Quote(o.textOf(o.spelt(t))))
 }
 
 func (o *Opener) takeAttributes(opened *Opened, columns []*column.Column, place int) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -50,7 +51,7 @@ func (o *Opener) readReject(opened *Opened) (err error) {
 	rejected.Item = details[itemField].Int()
 	if names := details[aggregationsField].Text(); names != "" {
 		if json.Unmarshal([]byte(names), &rejected.Aggregations) != nil {
-			return fieldError(o.fields[aggregationsField].Path, fmt.Errorf("%s is not a list of names", quote(names)))
+			return fieldError(o.fields[aggregationsField].Path, fmt.Errorf("%s is not a list of names", mistake.Quote(names)))
 		}
 	}
 	if details[causeField].Text() == record.Refused {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/mullion/mullion/internal/read/numeral"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -82,18 +83,18 @@ func (e *rowExporter) respell(cell string) string {
 	if !dependsOnMark {
 		return cell
 	}
-	plain, err := plainNumber(cell, e.mark)
-	if err != nil || !isJSONNumber(plain) {
+	plain, err := numeral.Plain(cell, e.mark)
+	if err != nil || !numeral.IsJSON(plain) {
 		return cell
 	}
-	return canonicalNumber(plain)
+	return numeral.Canonical(plain)
 }
 
 func appendCell(object []byte, cell string) []byte {
 	switch {
 	case cell == "":
 		return append(object, "null"...)
-	case isJSONNumber(cell) && canonicalNumber(cell) == cell: // As a key, 1.10 must stay as it is.
+	case numeral.IsJSON(cell) && numeral.Canonical(cell) == cell: // As a key, 1.10 must stay as it is.
 		return append(object, cell...)
 	}
 	return record.StringValue(cell).AppendJSON(object)

@@ -13,7 +13,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/read/numeral"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -28,7 +29,7 @@ func member(object []byte, name string) (v record.Value) {
 	case json.Unmarshal(raw, &text) == nil:
 		return record.StringValue(text)
 	case json.Unmarshal(raw, new(json.Number)) == nil:
-		return record.StringValue(read.CanonicalNumber(string(raw)))
+		return record.StringValue(numeral.Canonical(string(raw)))
 	default:
 		var compact bytes.Buffer
 		_ = json.Compact(&compact, raw) // It was just read as JSON.
@@ -175,7 +176,7 @@ func FuzzTime(f *testing.F) {
 	f.Add("1769860800.5", "31.01.2026")
 	f.Fuzz(func(t *testing.T, first, second string) {
 		for _, format := range []string{"", "unix_s", "unix_ns", "%d/%m/%Y %H:%M"} {
-			used, _ := read.NewClock(format, time.UTC)
+			used, _ := timeformat.NewClock(format, time.UTC)
 			fresh := used
 			_, _ = used.Parse(first) // Only what it leaves behind matters.
 			got, err := used.Parse(second)

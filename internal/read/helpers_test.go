@@ -11,12 +11,13 @@ import (
 
 	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/transforms/record"
 )
 
 // fields reads a list such as "user,amount:float". A field with no kind is a string.
 func fields(list string) (all []read.Field, paths []string) {
-	clock, _ := read.NewClock("", time.UTC)
+	clock, _ := timeformat.NewClock("", time.UTC)
 	for item := range strings.SplitSeq(list, ",") {
 		path, kindName, _ := strings.Cut(item, ":")
 		kind := record.String

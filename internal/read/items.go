@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/mistake"
 )
 
 var (
@@ -116,7 +117,7 @@ func (r *Reader) addItems(list *List, place *Place, owner int32, tokens []token,
 }
 
 func (r *Reader) notAList(value token) error {
-	return fmt.Errorf("%s is not a list, in [ ]", quote(r.textOf(r.spelt(value))))
+	return fmt.Errorf("%s is not a list, in [ ]", mistake.Quote(r.textOf(r.spelt(value))))
 }
 
 // addRun adds an item, and those that follow it in its list.

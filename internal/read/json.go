@@ -7,13 +7,14 @@ import (
 	"unicode/utf8"
 
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/read/numeral"
 )
 
 // This scanner exists because a job's time goes here. A fuzz test holds it to encoding/json.
 
 // The scanning functions return the position after what they read, or one of these.
 const (
-	invalid = -1
+	invalid = numeral.NotJSON
 	tooDeep = -2
 	tooMany = -3
 )
@@ -153,7 +154,7 @@ func (s *jsonScanner) value(start int, at *place, depth int) int {
 	case beginsNull(data, start):
 		end, kind = start+len("null"), nullToken
 	default:
-		end, kind = scanNumber(data, start), numberToken
+		end, kind = numeral.ScanJSON(data, start), numberToken
 	}
 	if end >= 0 && at.path >= 0 {
 		s.tokens[at.path] = token{column.SpanOf(start, end), kind}

@@ -1,6 +1,9 @@
 package read
 
-import "github.com/mullion/mullion/internal/column"
+import (
+	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/read/numeral"
+)
 
 // stop is why followGuesses went no further.
 type stop uint8
@@ -59,12 +62,12 @@ func followGuesses(data []byte, i int, last *member, tokens []token) (int, *memb
 		}
 		kind := numberToken
 		switch {
-		case beginsNumber(data, i):
-			i = skipDigits(data, i+1)
-			if beginsFraction(data, i) {
-				i = skipDigits(data, i+2)
+		case numeral.BeginsJSON(data, i):
+			i = numeral.SkipDigits(data, i+1)
+			if numeral.BeginsFraction(data, i) {
+				i = numeral.SkipDigits(data, i+2)
 			}
-			if beginsExponent(data, i) {
+			if numeral.BeginsExponent(data, i) {
 				return start, m, atValue
 			}
 		case boolLength(data, i) > 0:

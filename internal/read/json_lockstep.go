@@ -1,6 +1,9 @@
 package read
 
-import "github.com/mullion/mullion/internal/column"
+import (
+	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/read/numeral"
+)
 
 // Most events begin with the same flat run of strings, numbers and flags. All of a batch's events go
 // through that run in lockstep, one member at a time, in loops that are half as long as that of followGuesses.
@@ -110,15 +113,15 @@ func (s *step) numbers(cursors []cursor, data []byte) (stayed int) {
 	for i := range cursors {
 		c := &cursors[i]
 		start := int(c.at) + s.length
-		if c.steps != s.number || !s.beginsAt(data, int(c.at)) || !beginsNumber(data, start) {
+		if c.steps != s.number || !s.beginsAt(data, int(c.at)) || !numeral.BeginsJSON(data, start) {
 			stayed++
 			continue
 		}
-		end := skipDigits(data, start+1)
-		if beginsFraction(data, end) {
-			end = skipDigits(data, end+2)
+		end := numeral.SkipDigits(data, start+1)
+		if numeral.BeginsFraction(data, end) {
+			end = numeral.SkipDigits(data, end+2)
 		}
-		if beginsExponent(data, end) {
+		if numeral.BeginsExponent(data, end) {
 			stayed++
 			continue
 		}

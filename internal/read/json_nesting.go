@@ -3,6 +3,8 @@ package read
 import (
 	"encoding/binary"
 	"math/bits"
+
+	"github.com/mullion/mullion/internal/column"
 )
 
 // nesting follows the brackets and quotes of JSON that comes in pieces. It checks nothing else.
@@ -54,7 +56,7 @@ func (n *nesting) passWords(data []byte, i int) int {
 		wordQuotes := highs &^ (zeroAtQuotes&lows + lows | zeroAtQuotes)
 		if stops != 0 {
 			quotes ^= wordQuotes & (stops ^ (stops - 1))
-			i += firstMarked(stops)
+			i += column.FirstMarked(stops)
 			break
 		}
 		quotes ^= wordQuotes

@@ -15,14 +15,10 @@ import (
 // Multiplying a byte by ones repeats it across a word, and highs picks the top bit of each.
 const ones, highs = 0x0101010101010101, 0x8080808080808080
 
-// firstMarked returns the number of the first byte that has a bit set, or 8.
-func firstMarked(marks uint64) int { return bits.TrailingZeros64(marks) >> 3 }
-
 // repeated holds the bytes that the hottest loops need, each repeated across a word.
 // As constants they would cost an instruction more each time.
-var repeated = struct{ twos, minusBangs, backslashes, minusOnes, minusZeros, pastNines, highs uint64 }{
-	twos: ones * 2, minusBangs: 1<<64 - ones*'!', backslashes: ones * '\\', minusOnes: 1<<64 - ones,
-	minusZeros: 1<<64 - ones*'0', pastNines: ones * (0x7f - '9'), highs: highs,
+var repeated = struct{ twos, minusBangs, backslashes, minusOnes, highs uint64 }{
+	twos: ones * 2, minusBangs: 1<<64 - ones*'!', backslashes: ones * '\\', minusOnes: 1<<64 - ones, highs: highs,
 }
 
 // specials marks the first quote, backslash or control character in a word, and the bytes before it that are not ASCII.
@@ -51,7 +47,7 @@ func scanString(data []byte, i int) (end int, kind tokenKind) {
 			i += 8
 			continue
 		}
-		i += firstMarked(marks)
+		i += column.FirstMarked(marks)
 		switch column.Byte(data, i) {
 		case '"':
 			return i + 1, kind
@@ -126,51 +122,4 @@ func boolLength(data []byte, i int) int {
 
 func beginsNull(data []byte, i int) bool {
 	return uint32(column.Word(data, i)) == 'n'|'u'<<8|'l'<<16|'l'<<24
-}
-
-// beginsNumber reports whether a number with no sign can begin at data[i]. A zero may not lead other digits.
-func beginsNumber(data []byte, i int) bool {
-	first := column.Byte(data, i)
-	return first-'1' < 9 || first == '0' && column.Byte(data, i+1)-'0' > 9
-}
-
-func beginsFraction(data []byte, i int) bool {
-	return column.Byte(data, i) == '.' && column.Byte(data, i+1)-'0' <= 9
-}
-
-func beginsExponent(data []byte, i int) bool { return column.Byte(data, i)|0x20 == 'e' }
-
-// scanNumber stops before a point that no digit follows, which nothing after a number accepts.
-func scanNumber(data []byte, i int) int {
-	if data[i] == '-' {
-		i++
-	}
-	if !beginsNumber(data, i) {
-		return invalid
-	}
-	i = skipDigits(data, i+1)
-	if beginsFraction(data, i) {
-		i = skipDigits(data, i+2)
-	}
-	if beginsExponent(data, i) {
-		return scanExponent(data, i+1)
-	}
-	return i
-}
-
-func scanExponent(data []byte, i int) int {
-	if data[i] == '+' || data[i] == '-' {
-		i++
-	}
-	end := skipDigits(data, i)
-	if end == i {
-		return invalid
-	}
-	return end
-}
-
-// isJSONNumber reports whether JSON could hold text as a number.
-func isJSONNumber(text string) bool {
-	var buffer [64]byte
-	return scanNumber(column.Pad(append(buffer[:0], text...)), 0) == len(text)
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/read/numeral"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -72,5 +73,5 @@ func itemValue(text string) record.Value {
 		}
 		return record.StringValue(text)
 	}
-	return record.StringValue(canonicalNumber(text))
+	return record.StringValue(numeral.Canonical(text))
 }

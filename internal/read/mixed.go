@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/read/numeral"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -89,9 +90,9 @@ func ParseValue(text string, kind record.Kind, decimalMark byte) (record.Value, 
 	case kind == record.Bool:
 		return parseBool(text)
 	}
-	plain, err := plainNumber(text, decimalMark)
+	plain, err := numeral.Plain(text, decimalMark)
 	if err != nil {
 		return record.Value{}, err
 	}
-	return parseNumber(plain, kind)
+	return numeral.Parse(plain, kind)
 }

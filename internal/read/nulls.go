@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mullion/mullion/internal/read/numeral"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -31,10 +32,10 @@ func newNullSpellings(texts []string) (n nullSpellings) {
 	for _, text := range texts {
 		text = strings.TrimSpace(text)
 		n.texts = append(n.texts, text)
-		if !isJSONNumber(text) {
+		if !numeral.IsJSON(text) {
 			continue
 		}
-		if number, err := parseNumber(text, record.Float); err == nil {
+		if number, err := numeral.Parse(text, record.Float); err == nil {
 			n.numbers = append(n.numbers, number.Float())
 			n.firsts[text[0]] = true
 		}

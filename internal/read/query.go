@@ -5,6 +5,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -16,7 +17,7 @@ type Field struct {
 	List *List
 	Kind record.Kind
 	// Clock reads a Timestamp.
-	Clock Clock
+	Clock timeformat.Clock
 	// Parts, if any, are the fields whose texts, joined by spaces, are this one's. Path is then only its name.
 	Parts []Field
 	// RefusesLists makes it a fault for a String to be a list or an object, which is otherwise read as its JSON.
@@ -42,7 +43,7 @@ type Request struct {
 	// Nulls holds more spellings of NULL.
 	Nulls []string
 	// Clock gives a zone to the typed times that have none. The zero value is UTC.
-	Clock Clock
+	Clock timeformat.Clock
 	// Columns names the cells of a delimited file that has no header.
 	Columns []string
 	// Payload, if set, is the path of a field. A table that lacks it holds plain events, and is read whole.

@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/read/numeral"
+	"github.com/mullion/mullion/internal/read/timeformat"
 )
 
 // The limits of one event.
@@ -89,15 +91,16 @@ type Reader struct {
 	json   jsonScanner
 	csv    *csvScanner
 	survey surveyor
-	// lookahead may be nil. dayOrder is its last answer.
-	lookahead *Lookahead
-	dayOrder  *dayOrder
+	// lookahead may be nil. evidence is its last answer.
+	lookahead  *Lookahead
+	evidence   *timeformat.Evidence
+	evidenceOf fileField
 
 	// The rest is memory for one conversion.
 	rows    []int32
 	copies  []token
 	spans   []column.Span
-	numbers []shortNumber
+	numbers []numeral.Short
 	scratch []byte
 }
 
@@ -110,9 +113,9 @@ func NewReader(q *Query) *Reader {
 	r.top = &r.tables[0]
 	r.wholeColumns = shareColumns(q.Fields)
 	for i := range r.fields {
-		r.fields[i].Clock = r.fields[i].Clock.fresh()
+		r.fields[i].Clock = r.fields[i].Clock.Fresh()
 	}
-	r.writer = Writer{reader: r, clock: q.Clock.fresh()}
+	r.writer = Writer{reader: r, clock: q.Clock.Fresh()}
 	r.survey = newSurveyor(q)
 	return r
 }
@@ -157,6 +160,3 @@ func (r *Reader) WellFormed(faults []Fault) []int32 {
 func (r *Reader) fail(event int, err error) { r.faults = append(r.faults, Fault{int32(event), err}) }
 
 func fieldError(path string, err error) error { return fmt.Errorf("field %q: %w", path, err) }
-
-// quote shortens a value for a message.
-func quote(text string) string { return fmt.Sprintf("%.60q", text) }

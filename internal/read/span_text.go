@@ -19,22 +19,22 @@ func (f *File) Divide(q *Query) Divisible {
 		name: f.name, dialect: f.dialect, otherHeaders: f.otherHeaders,
 		body: Span{Start: f.body, End: f.body, Before: int64(f.line - 1)},
 	}
-	if first, err := f.Next(nil); err != nil || hasShortDate(first, q) {
+	if first, err := f.Next(nil); err != nil || needsLookahead(first, q) {
 		return nil
 	}
 	return d
 }
 
-// hasShortDate reports whether a batch has a time for which a Lookahead would search the file.
-func hasShortDate(batch Batch, q *Query) bool {
+// needsLookahead reports whether a batch has a time for which a Lookahead would search the file.
+func needsLookahead(batch Batch, q *Query) bool {
 	r := NewReader(q)
 	rows := r.WellFormed(r.Scan(batch))
 	return slices.ContainsFunc(q.Fields, func(field Field) bool {
-		if field.Kind != record.Timestamp || field.Clock.format != "" {
+		if field.Kind != record.Timestamp {
 			return false
 		}
 		for text := range r.dateTexts(&field, rows) {
-			if _, isShort := cutShortDate(text); isShort {
+			if field.Clock.NeedsEvidence(text) {
 				return true
 			}
 		}

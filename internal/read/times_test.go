@@ -10,19 +10,20 @@ import (
 	"time"
 
 	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/transforms/record"
 )
 
-func clockIn(t *testing.T, format, zoneName string) read.Clock {
+func clockIn(t *testing.T, format, zoneName string) timeformat.Clock {
 	zone, zoneErr := time.LoadLocation(zoneName)
-	clock, err := read.NewClock(format, zone)
+	clock, err := timeformat.NewClock(format, zone)
 	if err := errors.Join(zoneErr, err); err != nil {
 		t.Fatal(err)
 	}
 	return clock
 }
 
-func timeQuery(clock read.Clock) *read.Query {
+func timeQuery(clock timeformat.Clock) *read.Query {
 	fields := []read.Field{{Path: "t", Kind: record.Timestamp, Clock: clock}}
 	return read.NewQuery(read.Request{Fields: fields, Clock: clock})
 }
@@ -284,7 +285,7 @@ func FuzzTimePattern(f *testing.F) {
 	f.Add("unix_us", "-1.5e3")
 	zone, _ := time.LoadLocation("America/Los_Angeles")
 	f.Fuzz(func(t *testing.T, format, text string) {
-		clock, err := read.NewClock(format, zone)
+		clock, err := timeformat.NewClock(format, zone)
 		if err != nil {
 			return
 		}

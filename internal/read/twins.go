@@ -2,6 +2,7 @@ package read
 
 import (
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -10,9 +11,10 @@ import (
 
 // conversionKey is what twins have in common.
 type conversionKey struct {
-	path, format            string
-	kind                    record.Kind
-	fallsBack, refusesLists bool
+	path         string
+	kind         record.Kind
+	clock        timeformat.Key
+	refusesLists bool
 }
 
 // wholeColumn is a field's values for every event that Scan found.
@@ -29,7 +31,7 @@ func shareColumns(fields []Field) []*wholeColumn {
 		if f.List != nil || len(f.Parts) > 0 {
 			continue
 		}
-		key := conversionKey{f.Path, f.Clock.format, f.Kind, f.Clock.fallsBack, f.RefusesLists}
+		key := conversionKey{f.Path, f.Kind, f.Clock.Key(), f.RefusesLists}
 		first, isTwin := firsts[key]
 		if !isTwin {
 			firsts[key] = i

@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/read/timeformat"
 )
 
 // Writer takes the values of a typed format, in any order. A row is the number of a
 // record or, for a place in a list's items, what AddItem returned. What is not set is absent.
 type Writer struct {
 	reader *Reader
-	clock  Clock
+	clock  timeformat.Clock
 	// own is memory for the reader's data, where the records bring none.
 	own []byte
 	// isOwn says that the reader's data is in that memory, and hasNumbers that some token is a binary number or time.
@@ -143,7 +144,7 @@ func (w *Writer) Time(p *Place, row int, millis int64, nanos int32) {
 
 // LocalTime is Time for what a clock showed, in the job's time.zone.
 func (w *Writer) LocalTime(p *Place, row int, millis int64, nanos int32) {
-	w.Time(p, row, w.clock.fromLocal(millis), nanos)
+	w.Time(p, row, w.clock.FromLocal(millis), nanos)
 }
 
 // JSON sets any value, and all that is read below it.

@@ -48,8 +48,7 @@ func (w *Writer) Floats(p *Place, first int, bits []int64) {
 // Times is Time, or LocalTime, for many rows. Each counts milliseconds, microseconds or nanoseconds since the epoch.
 func (w *Writer) Times(p *Place, first int, counts []int64, unit time.Duration, isLocal bool) {
 	farthest := math.MaxInt64 / int64(unit)
-	zone := w.clock.zone().location
-	isShifted := isLocal && zone != nil && zone != time.UTC
+	isShifted := isLocal && !w.clock.IsUTC()
 	w.hasNumbers = true
 	tokens, step := w.column(p, first)
 	for i, count := range counts {

@@ -3,7 +3,7 @@ package stream
 import (
 	"time"
 
-	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -24,11 +24,11 @@ type Pulled struct {
 type stamper struct {
 	// attribute is empty for publish time.
 	attribute string
-	clock     read.Clock
+	clock     timeformat.Clock
 }
 
 func newStamper(attribute string) *stamper {
-	clock, _ := read.NewClock("unix_ms", time.UTC) // The format is a known one.
+	clock, _ := timeformat.NewClock("unix_ms", time.UTC) // The format is a known one.
 	return &stamper{attribute: attribute, clock: clock.OrStandard()}
 }
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/mullion/mullion/internal/mistake"
-	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/pipelines"
 	"github.com/mullion/mullion/pipelines/job"
 	"github.com/mullion/mullion/transforms/record"
@@ -112,7 +112,7 @@ func sameValue(want json.RawMessage, got record.Value) bool {
 		y, _ := new(big.Rat).SetString(got.String())
 		return ok && x.Cmp(y) == 0
 	case got.Kind() == record.Timestamp:
-		clock, _ := read.NewClock("", time.UTC) // The default format cannot be refused.
+		clock, _ := timeformat.NewClock("", time.UTC) // The default format cannot be refused.
 		at, err := clock.Read(text)
 		return err == nil && at == got
 	case got.Kind() == record.JSON:

@@ -11,6 +11,7 @@ import (
 	"github.com/mullion/mullion/internal/command/publish"
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/pipelines"
 	"github.com/mullion/mullion/pipelines/job"
 	"github.com/mullion/mullion/transforms/spec"
@@ -82,7 +83,7 @@ func testPayload(plan *engine.Plan, content job.Object) ([]byte, error) {
 // testTime reads a time that is written as the events write theirs, or in RFC 3339.
 func testTime(timing spec.Time, value json.RawMessage) (int64, error) {
 	zone, _ := windows.LoadZone(timing.Zone) // Loading the job has checked the zone and the format.
-	own, _ := read.NewClock(timing.Format, zone)
+	own, _ := timeformat.NewClock(timing.Format, zone)
 	millis, err := own.Parse(jsonText(value))
 	if standard, otherErr := time.Parse(time.RFC3339, jsonText(value)); err != nil && otherErr == nil {
 		return standard.UnixMilli(), nil

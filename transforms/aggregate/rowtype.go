@@ -9,7 +9,7 @@ import (
 
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/mistake"
-	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/internal/structs"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -169,7 +169,7 @@ func (b *binding) isInRange(v record.Value) bool {
 	case b.base.Kind() == reflect.Float32 && v.Kind().Numeric():
 		return !b.base.OverflowFloat(v.Float()) || math.IsInf(v.Float(), 0)
 	case b.field.Kind == record.Timestamp && !v.IsNull():
-		return read.IsInYears(v.Int())
+		return timeformat.IsInYears(v.Int())
 	}
 	return true
 }

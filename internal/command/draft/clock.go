@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/read/timeformat"
 )
 
 // reading is a field read as times in one format.
@@ -87,7 +87,7 @@ func numberFormat(f *field) string {
 	if compact != "" && f.named(timeWords+" day") && len(parseAll(f, compact)) == len(f.texts) {
 		return compact
 	}
-	return read.GuessUnit(f.typical())
+	return timeformat.GuessUnit(f.typical())
 }
 
 var (
@@ -140,7 +140,7 @@ var (
 func parseAll(f *field, format string) (times []int64) {
 	const enoughToKnow = 50
 	takesAnyYear := !f.numeric() || strings.HasPrefix(format, "unix") && isAmong(f.words(), "t ts time timestamp")
-	clock, _ := read.NewClock(format, time.UTC) // formatsFor gives only formats that it takes.
+	clock, _ := timeformat.NewClock(format, time.UTC) // formatsFor gives only formats that it takes.
 	for i, text := range f.texts {
 		t, err := clock.Parse(text)
 		if err == nil && (takesAnyYear || t >= earliestLikely && t < latestLikely) {
@@ -155,8 +155,8 @@ func parseAll(f *field, format string) (times []int64) {
 
 // zoneless reports whether the times depend on time.zone.
 func (r *reading) zoneless() bool {
-	utc, _ := read.NewClock(r.format, time.UTC)
-	ahead, _ := read.NewClock(r.format, time.FixedZone("", 3600))
+	utc, _ := timeformat.NewClock(r.format, time.UTC)
+	ahead, _ := timeformat.NewClock(r.format, time.FixedZone("", 3600))
 	a, _ := utc.Parse(r.typical()) // A value that does not fit gives zero from both.
 	b, _ := ahead.Parse(r.typical())
 	return a != b

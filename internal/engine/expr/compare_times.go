@@ -7,6 +7,7 @@ import (
 
 	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -47,7 +48,7 @@ func (s Scope) timeBeside(values, text Expr) (instant record.Value, isTime bool)
 
 // timesOrTexts compares the values on the left that are times with an instant, and the others with the right side.
 func (s Scope) timesOrTexts(holds comparison, instant record.Value) comparer {
-	own, _ := read.NewClock(s.TimeFormat, cmp.Or(s.Zone, time.UTC)) // A bad format is reported where it is set.
+	own, _ := timeformat.NewClock(s.TimeFormat, cmp.Or(s.Zone, time.UTC)) // A bad format is reported where it is set.
 	own = own.OrStandard()
 	return func(env *Env, out []int64, x, y *column.Column) {
 		holds.apply(env, out, x, y)
@@ -61,7 +62,7 @@ func (s Scope) timesOrTexts(holds comparison, instant record.Value) comparer {
 }
 
 // asTime reads a value as a field that is declared a timestamp would be.
-func asTime(clock *read.Clock, v record.Value) (at record.Value, isTime bool) {
+func asTime(clock *timeformat.Clock, v record.Value) (at record.Value, isTime bool) {
 	if v.Kind() == record.Timestamp {
 		return v, true
 	}

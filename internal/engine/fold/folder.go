@@ -7,6 +7,7 @@ import (
 	"github.com/mullion/mullion/internal/layout"
 	"github.com/mullion/mullion/internal/parallel"
 	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -56,7 +57,7 @@ type Folder struct {
 	casters, shadowedBy []*caster
 	shadows             []Part
 
-	attributeClocks [2]read.Clock
+	attributeClocks [2]timeformat.Clock
 	items           read.Items
 	alone           alone
 	isUnmatched     []bool

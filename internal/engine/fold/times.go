@@ -10,6 +10,7 @@ import (
 	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/read/timeformat"
 )
 
 const (
@@ -73,15 +74,15 @@ func (b *batch) readStamps(mustBeReal bool) {
 		b.times[i] = e.stamp
 		if e.stamp == noTime {
 			b.failTime(i, cmp.Or(e.publishedErr, errNoPublishTime))
-		} else if mustBeReal && !read.IsInYears(e.stamp) {
+		} else if mustBeReal && !timeformat.IsInYears(e.stamp) {
 			b.failTime(i, errNoTimestamp)
 		}
 	}
 }
 
-func newAttributeClocks() (clocks [2]read.Clock) {
-	clocks[0], _ = read.NewClock("", time.UTC) // Neither format can be refused.
-	clocks[1], _ = read.NewClock("unix_ms", time.UTC)
+func newAttributeClocks() (clocks [2]timeformat.Clock) {
+	clocks[0], _ = timeformat.NewClock("", time.UTC) // Neither format can be refused.
+	clocks[1], _ = timeformat.NewClock("unix_ms", time.UTC)
 	return clocks
 }
 

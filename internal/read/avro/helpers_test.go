@@ -11,6 +11,7 @@ import (
 
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/internal/read/avro"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -48,7 +49,7 @@ func parseByLibrary(definition string) *library.Schema {
 // A field with no kind is a string.
 func request(list string) read.Request {
 	var r read.Request
-	r.Clock = must(read.NewClock("", time.FixedZone("", 3600)))
+	r.Clock = must(timeformat.NewClock("", time.FixedZone("", 3600)))
 	listOf := func(path string) *read.List {
 		for _, l := range r.Lists {
 			if path == l.Name || strings.HasPrefix(path, l.Name+".") {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -47,7 +48,7 @@ func benchEvents(items int) (events []string) {
 // benchFormats measures the way from messages to columns, for the same events in each format.
 func benchFormats(b *testing.B, events []string, list *read.List, fields ...read.Field) {
 	schema := compiled(b, benchSchema)
-	clock, err := read.NewClock("", time.UTC)
+	clock, err := timeformat.NewClock("", time.UTC)
 	must(b, err)
 	query := read.NewQuery(read.Request{
 		Fields: append(fields, read.Field{Path: "ts", Kind: record.Timestamp, Clock: clock}),

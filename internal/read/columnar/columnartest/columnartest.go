@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mullion/mullion/internal/read"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -19,7 +20,7 @@ var kinds = map[string]record.Kind{
 // Query makes a query of words. PATH or PATH:KIND is a field, and NAME=PATH unnests a list within the one before.
 func Query(t testing.TB, words string, zone *time.Location) *read.Query {
 	t.Helper()
-	clock, err := read.NewClock("", zone)
+	clock, err := timeformat.NewClock("", zone)
 	if err != nil {
 		t.Fatal(err)
 	}

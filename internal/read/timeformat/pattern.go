@@ -1,4 +1,4 @@
-package read
+package timeformat
 
 import (
 	"fmt"
@@ -8,6 +8,8 @@ import (
 	"github.com/itchyny/timefmt-go"
 
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/read/numeral"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -65,7 +67,7 @@ func (c *Clock) parsePattern(written string) (record.Value, error) {
 	}
 	switch {
 	case err != nil || t.Day() <= 3 && c.writtenDay(text) > 28:
-		return record.Value{}, fmt.Errorf("%s does not fit time.format %q", quote(written), c.format)
+		return record.Value{}, fmt.Errorf("%s does not fit time.format %q", mistake.Quote(written), c.format)
 	case c.pattern.isInstant:
 		return record.TimeValue(t), nil
 	case c.pattern.hasName:
@@ -82,7 +84,7 @@ func cutNanos(text string) (shorter string, nanos time.Duration) {
 		if text[mark] != '.' && text[mark] != ',' {
 			continue
 		}
-		fraction := column.SpanOf(mark+1, skipDigits(padded, mark+1))
+		fraction := column.SpanOf(mark+1, numeral.SkipDigits(padded, mark+1))
 		if fraction.Len() > microPlaces {
 			shorter = text[:fraction.Start+microPlaces] + text[fraction.End:]
 			return shorter, time.Duration(nanosOf(padded, int(fraction.Start), fraction.Len()) % 1000)

@@ -1,4 +1,5 @@
-package read
+// Package numeral reads numbers in text, as JSON, people and spreadsheets spell them.
+package numeral
 
 import (
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/quagmt/udecimal"
 
+	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -21,9 +23,10 @@ var (
 	fromComma   = strings.NewReplacer(",", ".", ".", "", " ", "", "'", "", "\u00a0", "", "\u202f", "")
 )
 
-// plainNumber respells a number that a person or a spreadsheet wrote, with a point and no grouping.
-func plainNumber(written string, mark byte) (string, error) {
-	if mark != ',' && isJSONNumber(written) {
+// Plain respells a number that a person or a spreadsheet wrote, with a point and no grouping.
+// mark is the decimal mark, or zero if that is unknown.
+func Plain(written string, mark byte) (string, error) {
+	if mark != ',' && IsJSON(written) {
 		return written, nil
 	}
 	text := strings.Replace(strings.TrimPrefix(written, "+"), "−", "-", 1)
@@ -32,22 +35,22 @@ func plainNumber(written string, mark byte) (string, error) {
 	switch {
 	case comma && mark == ',':
 		return fromComma.Replace(text), nil
-	case anyNumber.MatchString(text):
+	case IsPlain(text):
 		return text, nil
 	case comma && point && strings.Contains(text, ","):
 		return "", fmt.Errorf("%s could have a decimal comma or a thousands separator; "+
-			"set decimal_mark to comma or point", quote(written))
+			"set decimal_mark to comma or point", mistake.Quote(written))
 	case comma:
 		return fromComma.Replace(text), nil
 	case point:
 		return fromPoint.Replace(text), nil
 	}
 	return "", fmt.Errorf("%s is not a number; if the field holds text, declare it as a string under fields",
-		quote(written))
+		mistake.Quote(written))
 }
 
-// canonicalNumber returns the one spelling of a JSON number, so that 7, 7.0 and 7e0 are one key.
-func canonicalNumber(text string) string {
+// Canonical returns the one spelling of a JSON number, so that 7, 7.0 and 7e0 are one key.
+func Canonical(text string) string {
 	const widest = 40
 	mantissa, exponent, hasExponent := strings.Cut(strings.ToLower(text), "e")
 	if hasExponent {
@@ -68,11 +71,11 @@ func canonicalNumber(text string) string {
 }
 
 func outOfRange(text string, kind record.Kind) error {
-	return fmt.Errorf("%s is out of range for type %s", quote(text), kind)
+	return fmt.Errorf("%s is out of range for type %s", mistake.Quote(text), kind)
 }
 
-// parseNumber reads a number in plain spelling, and refuses to round an integer.
-func parseNumber(text string, kind record.Kind) (record.Value, error) {
+// Parse reads a number in plain spelling, and refuses to round an integer.
+func Parse(text string, kind record.Kind) (record.Value, error) {
 	const longest, widestDecimal = 400, 1e29
 	if kind == record.Int {
 		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
@@ -91,7 +94,7 @@ func parseNumber(text string, kind record.Kind) (record.Value, error) {
 		isLargeInteger := math.Abs(x) >= 1<<53 && !strings.ContainsAny(text, ".eE")
 		if isLargeInteger && strconv.FormatFloat(x, 'f', 0, 64) != text {
 			return record.Value{}, fmt.Errorf("a float cannot hold %s exactly; "+
-				"declare the field as int or decimal under fields", quote(text))
+				"declare the field as int or decimal under fields", mistake.Quote(text))
 		}
 		return record.FloatValue(x), nil
 	}
@@ -108,7 +111,16 @@ func parseNumber(text string, kind record.Kind) (record.Value, error) {
 	}
 	if !exact.IsInt() || !exact.Num().IsInt64() {
 		return record.Value{}, fmt.Errorf("%s is not a 64-bit whole number; declare the field as float or decimal",
-			quote(text))
+			mistake.Quote(text))
 	}
 	return record.IntValue(exact.Num().Int64()), nil
 }
+
+// IsPlain reports whether text is a number with no grouping, whose decimal mark, if any, is a point.
+func IsPlain(text string) bool { return anyNumber.MatchString(text) }
+
+// FitsPoint reports whether text is a number where the decimal mark is a point.
+func FitsPoint(text string) bool { return IsPlain(text) || pointNumber.MatchString(text) }
+
+// FitsComma reports whether text is a number where the decimal mark is a comma.
+func FitsComma(text string) bool { return commaNumber.MatchString(text) }

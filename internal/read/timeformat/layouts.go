@@ -1,10 +1,12 @@
-package read
+package timeformat
 
 import (
 	"fmt"
 	"strings"
 	"time"
 
+	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/read/numeral"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -42,7 +44,7 @@ func (c *Clock) parseOther(written string) (record.Value, error) {
 			c.lastLayout = number
 			return c.place(t, layout, zoneName, written)
 		}
-		if i == 0 && (anyNumber.MatchString(text) || dayOrMonthFirst().MatchString(text)) {
+		if i == 0 && (numeral.IsPlain(text) || dayOrMonthFirst().MatchString(text)) {
 			break
 		}
 	}
@@ -75,7 +77,7 @@ func (c *Clock) place(t time.Time, layout, zoneName, written string) (record.Val
 	}
 	location, err := loadZone(zoneName)
 	if err != nil {
-		return record.Value{}, fmt.Errorf("in %s, %w", quote(written), err)
+		return record.Value{}, fmt.Errorf("in %s, %w", mistake.Quote(written), err)
 	}
 	zone := localZone{location: location}
 	at := zone.instantOf(t)
@@ -88,7 +90,7 @@ func (c *Clock) inNamedZone(t time.Time, written string) (record.Value, error) {
 	name, _ := t.Zone()
 	offset, err := c.zone().offsetNamed(name, t.UnixMilli())
 	if err != nil {
-		return record.Value{}, fmt.Errorf("%s cannot be placed: %w", quote(written), err)
+		return record.Value{}, fmt.Errorf("%s cannot be placed: %w", mistake.Quote(written), err)
 	}
 	return shiftBack(t, offset), nil
 }
@@ -97,14 +99,14 @@ func notATime(text string) error {
 	_, stampErr := time.Parse(time.Stamp, text)
 	_, clockErr := time.Parse(time.TimeOnly, text)
 	switch {
-	case anyNumber.MatchString(text):
-		return fmt.Errorf("%s is a bare number; give its unit, such as time.format: %s", quote(text), GuessUnit(text))
+	case numeral.IsPlain(text):
+		return fmt.Errorf("%s is a bare number; give its unit, such as time.format: %s", mistake.Quote(text), GuessUnit(text))
 	case dayOrMonthFirst().MatchString(text):
 		return dayOrMonthError(text, "")
 	case stampErr == nil || clockErr == nil:
 		return fmt.Errorf("%s has no year, and none is assumed; "+
-			"if the date or the year is in another field, join the two with time.fields", quote(text))
+			"if the date or the year is in another field, join the two with time.fields", mistake.Quote(text))
 	}
 	return fmt.Errorf("%s is not a time like 2026-01-31T12:00:00Z; "+
-		"set time.format to a strftime pattern that fits it", quote(text))
+		"set time.format to a strftime pattern that fits it", mistake.Quote(text))
 }

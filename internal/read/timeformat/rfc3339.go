@@ -1,10 +1,11 @@
-package read
+package timeformat
 
 import (
 	"strings"
 	"time"
 
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/read/numeral"
 )
 
 const minuteLength = len("2006-01-02T15:04")
@@ -47,7 +48,7 @@ func (c *standardClock) parse(data []byte, text column.Span) (millis int64, nano
 		i += 3
 		if mark := byte(word >> 24); end-i >= 2 && (mark == '.' || mark == ',') {
 			fraction := i + 1
-			i = min(skipDigits(data, fraction), end)
+			i = min(numeral.SkipDigits(data, fraction), end)
 			digits := word >> 32 & column.Masks[min(uint(i-fraction), milliPlaces)][0]
 			millis += int64(digits&0xf*100 + digits>>8&0xf*10 + digits>>16&0xf)
 			if i-fraction > milliPlaces {
@@ -66,7 +67,7 @@ func (c *standardClock) parse(data []byte, text column.Span) (millis int64, nano
 func nanosOf(data []byte, fraction, places int) int32 {
 	const nanoPlaces = 6
 	digits := column.Word(data, fraction+milliPlaces) & column.Masks[min(places-milliPlaces, nanoPlaces)][0]
-	return int32(digitsValue(digits << (8 * (8 - nanoPlaces))))
+	return int32(numeral.DigitsValue(digits << (8 * (8 - nanoPlaces))))
 }
 
 // setMinute reports whether text is a minute, and if so remembers it.

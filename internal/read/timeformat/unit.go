@@ -1,4 +1,4 @@
-package read
+package timeformat
 
 import (
 	"fmt"
@@ -8,6 +8,8 @@ import (
 	"github.com/quagmt/udecimal"
 
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/read/numeral"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -22,6 +24,9 @@ func GuessUnit(number string) string {
 
 // The years 1990 to 2099, in which a time is plausible.
 const firstPlausible, lastPlausible = 631_152_000_000, 4_102_444_799_999
+
+// IsRecent reports whether a time is in those years.
+func IsRecent(millis int64) bool { return millis >= firstPlausible && millis <= lastPlausible }
 
 // unit reads times that count from the epoch.
 type unit struct {
@@ -68,24 +73,24 @@ func (u *unit) noteIfMisfit(millis int64) {
 }
 
 // wholeMillis is timeOf for whole seconds or milliseconds after early 1970. It is small enough to be inlined.
-func (u *unit) wholeMillis(n shortNumber) (millis int64, ok bool) {
-	millis = min(n.digits, latest+1) * u.millis
-	return millis, n.places == noMark && n.digits > 0 && millis > lastPlausible/1000 && millis <= latest
+func (u *unit) wholeMillis(n numeral.Short) (millis int64, ok bool) {
+	millis = min(n.Digits, latest+1) * u.millis
+	return millis, n.Places == numeral.NoMark && n.Digits > 0 && millis > lastPlausible/1000 && millis <= latest
 }
 
 // timeOf returns the time that a count stands for, if it is a usual one.
-func (u *unit) timeOf(n shortNumber) (millis int64, nanos int32, ok bool) {
+func (u *unit) timeOf(n numeral.Short) (millis int64, nanos int32, ok bool) {
 	const nanoPlaces = 6
-	surplus := u.places + max(n.places, 0) - 3
+	surplus := u.places + max(n.Places, 0) - 3
 	switch {
-	case n.places == otherSpelling || n.digits < 0 || surplus > nanoPlaces:
+	case n.Places == numeral.OtherSpelling || n.Digits < 0 || surplus > nanoPlaces:
 		return 0, 0, false
 	case surplus > 0:
-		digits, divisor := uint64(n.digits), column.PowersOfTen[surplus]
+		digits, divisor := uint64(n.Digits), column.PowersOfTen[surplus]
 		millis = int64(digits / divisor)
 		nanos = int32(digits % divisor * column.PowersOfTen[nanoPlaces-surplus])
 	default:
-		millis = min(n.digits, latest+1) * int64(column.PowersOfTen[-surplus])
+		millis = min(n.Digits, latest+1) * int64(column.PowersOfTen[-surplus])
 	}
 	if millis <= lastPlausible/1000 {
 		u.noteIfMisfit(millis)
@@ -95,20 +100,20 @@ func (u *unit) timeOf(n shortNumber) (millis int64, nanos int32, ok bool) {
 
 // parseCount reads a count however it is spelt.
 func (c *Clock) parseCount(text string) (record.Value, error) {
-	if strings.ContainsAny(text, "eE") && anyNumber.MatchString(text) {
-		if exact, err := parseNumber(text, record.Decimal); err == nil {
+	if strings.ContainsAny(text, "eE") && numeral.IsPlain(text) {
+		if exact, err := numeral.Parse(text, record.Decimal); err == nil {
 			text = exact.Text()
 		}
 	}
 	count, err := udecimal.Parse(text)
 	if err != nil {
-		return record.Value{}, fmt.Errorf("%s is not a number, which time.format %s asks for", quote(text), c.format)
+		return record.Value{}, fmt.Errorf("%s is not a number, which time.format %s asks for", mistake.Quote(text), c.format)
 	}
 	exact := count.Mul(udecimal.MustFromInt64(1000, uint8(c.unit.places)))
 	millis, err := exact.Floor().Int64()
-	if err != nil || !isInYears(millis) {
+	if err != nil || !IsInYears(millis) {
 		return record.Value{}, fmt.Errorf("%s read as %s is outside the years 1 to 9999; is the unit %s?",
-			quote(text), c.format, GuessUnit(text))
+			mistake.Quote(text), c.format, GuessUnit(text))
 	}
 	nanos, _ := exact.Sub(exact.Floor()).Mul64(1e6).Int64() // It is below a million.
 	c.unit.noteIfMisfit(millis)

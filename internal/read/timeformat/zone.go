@@ -1,4 +1,4 @@
-package read
+package timeformat
 
 import (
 	"fmt"
@@ -32,10 +32,12 @@ func (c *clockChanges) add(other clockChanges) {
 	c.skipped += other.skipped
 }
 
+func (z *localZone) isUTC() bool { return z.location == nil || z.location == time.UTC }
+
 // offsetShowing returns how far ahead of UTC the clock was at a wall time. In a change, that is the offset
 // before it. So a repeated time is the first of the two, and a skipped one moves forward by the length of the gap.
 func (z *localZone) offsetShowing(wall int64) int64 {
-	if z.location == nil || z.location == time.UTC {
+	if z.isUTC() {
 		return 0
 	}
 	minute := wall - (wall%minuteMillis+minuteMillis)%minuteMillis

@@ -1,4 +1,5 @@
-package read
+// Package timeformat reads times in text: RFC 3339, other usual spellings, patterns, and counts since the epoch.
+package timeformat
 
 import (
 	"cmp"
@@ -7,6 +8,8 @@ import (
 	"time"
 
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/read/numeral"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -77,7 +80,7 @@ func (c *Clock) Read(text string) (record.Value, error) {
 	if at, ok := c.ReadRFC3339(text); ok {
 		return at, nil
 	}
-	if at, otherErr := c.parseOther(text); otherErr == nil && isInYears(at.Int()) {
+	if at, otherErr := c.parseOther(text); otherErr == nil && IsInYears(at.Int()) {
 		return at, nil
 	}
 	return record.Value{}, err
@@ -91,11 +94,11 @@ func (c *Clock) ReadRFC3339(text string) (at record.Value, ok bool) {
 	var buffer [96]byte
 	padded := column.Pad(append(buffer[:0], text...))
 	millis, nanos, ok := c.standard.parse(padded, column.SpanOf(0, len(text)))
-	return record.PreciseTimestampValue(millis, nanos), ok && isInYears(millis)
+	return record.PreciseTimestampValue(millis, nanos), ok && IsInYears(millis)
 }
 
-// looksLikeTime reports whether a text that is not a number is a time, in the clock's pattern or a usual spelling.
-func (c Clock) looksLikeTime(text string) bool {
+// LooksLikeTime reports whether a text that is not a number is a time, in the clock's pattern or a usual spelling.
+func (c Clock) LooksLikeTime(text string) bool {
 	const shortest = len("1/2/26")
 	if len(text) < shortest || !strings.ContainsAny(text, "0123456789") {
 		return false
@@ -121,8 +124,8 @@ func (c *Clock) readInFormat(text string) (record.Value, error) {
 	if err != nil {
 		return record.Value{}, err
 	}
-	if !isInYears(at.Int()) {
-		return record.Value{}, fmt.Errorf("%s is outside the years 1 to 9999", quote(text))
+	if !IsInYears(at.Int()) {
+		return record.Value{}, fmt.Errorf("%s is outside the years 1 to 9999", mistake.Quote(text))
 	}
 	if c.zone().changes == changes { // A repeated or skipped time is counted whenever it comes.
 		c.lastText = strings.Clone(text)
@@ -144,7 +147,7 @@ func (c *Clock) parseWritten(text string, padded []byte) (record.Value, error) {
 // parseUsual reads the times that are quick to read, from padded data.
 func (c *Clock) parseUsual(data []byte, text column.Span) (millis int64, nanos int32, ok bool) {
 	if c.counts {
-		return c.unit.timeOf(parseShortNumber(data, text, '.'))
+		return c.unit.timeOf(numeral.ParseShort(data, text, '.'))
 	}
 	if c.format == "" {
 		millis, nanos, ok = c.standard.parse(data, text)
@@ -152,27 +155,40 @@ func (c *Clock) parseUsual(data []byte, text column.Span) (millis int64, nanos i
 	if !ok {
 		return c.last.Int(), c.last.Nanos(), text.Len() > 0 && text.In(data) == c.lastText
 	}
-	return millis, nanos, isInYears(millis)
+	return millis, nanos, IsInYears(millis)
 }
-
-func isInYears(millis int64) bool { return millis >= earliest && millis <= latest }
 
 func (c *Clock) zone() *localZone { return &c.standard.zone }
 
-// fromLocal returns the instant at which the zone's clock showed a time, which is given as if it were in UTC.
-func (c *Clock) fromLocal(millis int64) int64 { return millis - c.zone().offsetShowing(millis) }
+// FromLocal returns the instant at which the zone's clock showed a time, which is given as if it were in UTC.
+func (c *Clock) FromLocal(millis int64) int64 { return millis - c.zone().offsetShowing(millis) }
 
-// dateOf returns the day of a typed date, which a format gives as its midnight in UTC or in the zone.
-func (c *Clock) dateOf(midnight time.Time) string {
+// DateOf returns the day of a typed date, which a format gives as its midnight in UTC or in the zone.
+func (c *Clock) DateOf(midnight time.Time) string {
 	if midnight.UnixMilli()%dayMillis != 0 {
 		midnight = midnight.In(c.zone().location)
 	}
 	return midnight.Format(time.DateOnly)
 }
 
-// fresh returns a copy that has no doubts yet.
-func (c Clock) fresh() Clock {
+// Fresh returns a copy that has no doubts yet.
+func (c Clock) Fresh() Clock {
 	c.zone().changes = clockChanges{}
 	c.unit.misfits = misfits{}
 	return c
 }
+
+// IsUTC reports whether FromLocal changes nothing.
+func (c *Clock) IsUTC() bool { return c.zone().isUTC() }
+
+// Counts reports whether the format is a unit, such as unix_ms.
+func (c *Clock) Counts() bool { return c.counts }
+
+// Key is equal for two clocks of one zone if they read alike.
+type Key struct {
+	format    string
+	fallsBack bool
+}
+
+// Key returns the clock's.
+func (c *Clock) Key() Key { return Key{c.format, c.fallsBack} }

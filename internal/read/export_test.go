@@ -1,3 +1,0 @@
-package read
-
-var CanonicalNumber = canonicalNumber

@@ -1,0 +1,58 @@
+package timeformat
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mullion/mullion/internal/mistake"
+)
+
+// A short date, such as 02/03/2026, has the day or the month first.
+
+var dayOrMonthFirst = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\d\d?[/-]\d\d?[/-]\d\d|^\d\d?\.\d\d?\.\d\d\b`)
+})
+
+func dayOrMonthError(text, why string) error {
+	return fmt.Errorf("%s could have the day or the month first%s; set time.format, such as %q",
+		mistake.Quote(text), why, "%d/%m/%Y %H:%M")
+}
+
+// shortDate is a date that ends in a year of four digits. With only two, the year could be first as well.
+type shortDate struct{ first, second, year, rest string }
+
+func cutShortDate(text string) (d shortDate, ok bool) {
+	const digits = "0123456789"
+	afterFirst := strings.TrimLeft(text, digits)
+	if afterFirst == "" || afterFirst[0] != '/' && afterFirst[0] != '-' {
+		return d, false
+	}
+	d.first = text[:len(text)-len(afterFirst)]
+	second, afterSecond, _ := strings.Cut(afterFirst[1:], afterFirst[:1])
+	d.second = second
+	d.rest = strings.TrimLeft(afterSecond, digits)
+	d.year = afterSecond[:len(afterSecond)-len(d.rest)]
+	isShort := func(part string) bool { return len(part) == 1 || len(part) == 2 }
+	return d, isShort(d.first) && isShort(d.second) && strings.Trim(d.second, digits) == "" && len(d.year) == 4
+}
+
+func (d shortDate) swapped() shortDate { return shortDate{d.second, d.first, d.year, d.rest} }
+
+// existsDayFirst reports whether the calendar has the date, read with the day first.
+func (d shortDate) existsDayFirst() bool {
+	day, _ := strconv.Atoi(d.first) // All three are digits.
+	month, _ := strconv.Atoi(d.second)
+	year, _ := strconv.Atoi(d.year)
+	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	return date.Day() == day && int(date.Month()) == month
+}
+
+// yearFirst respells a date that has the day first as ISO 8601 does.
+func (d shortDate) yearFirst() string {
+	return d.year + "-" + "0"[len(d.second)-1:] + d.second + "-" + "0"[len(d.first)-1:] + d.first +
+		strings.TrimPrefix(d.rest, ",")
+}
