@@ -57,23 +57,32 @@ func itself(args ...string) *exec.Cmd {
 // It returns their medians by name.
 func race(contenders ...contender) (map[string]sample, error) {
 	runtime.GC() // Or collecting the last check's rows would take a core from the first contender.
-	seconds := map[string][]float64{}
-	peaks := map[string][]float64{}
+	samples := map[string][]sample{}
 	for range *runs {
 		for _, c := range contenders {
 			s, err := c.run()
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", c.name, err)
 			}
-			seconds[c.name] = append(seconds[c.name], s.seconds)
-			peaks[c.name] = append(peaks[c.name], s.peak)
+			samples[c.name] = append(samples[c.name], s)
 		}
 	}
-	medians := map[string]sample{}
-	for name := range seconds {
-		medians[name] = sample{seconds: quantile(seconds[name], 0.5), peak: quantile(peaks[name], 0.5)}
+	return quantiles(samples, 0.5), nil
+}
+
+// quantiles returns, for each name, a quantile of each figure of its samples.
+func quantiles(samples map[string][]sample, q float64) map[string]sample {
+	picked := map[string]sample{}
+	for name, all := range samples {
+		var seconds, cpu, peaks []float64
+		for _, s := range all {
+			seconds = append(seconds, s.seconds)
+			cpu = append(cpu, s.cpu)
+			peaks = append(peaks, s.peak)
+		}
+		picked[name] = sample{seconds: quantile(seconds, q), cpu: quantile(cpu, q), peak: quantile(peaks, q)}
 	}
-	return medians, nil
+	return picked
 }
 
 func quantile(values []float64, q float64) float64 {

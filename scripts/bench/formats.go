@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/mullion/mullion/transforms/spec"
@@ -96,16 +95,11 @@ func parquetBaskets() workload {
 
 // toParquet returns a copy of a JSON Lines file, which DuckDB writes with its own defaults.
 func toParquet(source string) (string, error) {
-	path := filepath.Join(filepath.Dir(source), "events.parquet")
-	if _, err := os.ReadFile(path); err == nil { // Reading it brings it into the page cache.
-		return path, nil
-	}
 	const script = `COPY (SELECT * REPLACE (ts::TIMESTAMPTZ AS ts) FROM read_ndjson($input)) TO $output (FORMAT parquet)`
-	draft := filepath.Join(scratch, "draft.parquet")
-	command := duckDBCommand(withPaths(script, source, draft))
-	command.Env = append(os.Environ(), "TZ=UTC")
-	if _, err := timed(command); err != nil {
-		return "", err
-	}
-	return path, os.Rename(draft, path)
+	return converted(source, "events.parquet", func(draft string) error {
+		command := duckDBCommand(withPaths(script, source, draft))
+		command.Env = append(os.Environ(), "TZ=UTC")
+		_, err := timed(command)
+		return err
+	})
 }

@@ -89,6 +89,19 @@ func (in input) folder(n, parts int) (string, error) {
 	return folder, os.Rename(draft, folder)
 }
 
+// converted returns the file of a name beside source. Unless it is there, write makes it under a passing name.
+func converted(source, name string, write func(draft string) error) (string, error) {
+	path := filepath.Join(filepath.Dir(source), name)
+	if _, err := os.ReadFile(path); err == nil { // Reading it brings it into the page cache.
+		return path, nil
+	}
+	draft := filepath.Join(scratch, name)
+	if err := write(draft); err != nil {
+		return "", err
+	}
+	return path, os.Rename(draft, path)
+}
+
 // warm brings the files into the page cache, or the first contender alone would wait for the disk.
 func (in input) warm(folder string, parts int) error {
 	for part := range parts {

@@ -10,8 +10,8 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// sample is what one run cost. peak is resident memory in bytes.
-type sample struct{ seconds, peak float64 }
+// sample is what one run cost. cpu is its user and system seconds, and peak its resident memory in bytes.
+type sample struct{ seconds, cpu, peak float64 }
 
 // process is a running child.
 type process struct {
@@ -39,6 +39,7 @@ func start(command *exec.Cmd) (*process, error) {
 			select {
 			case err := <-ended:
 				p.seconds = time.Since(p.started).Seconds()
+				p.cpu = (p.ProcessState.UserTime() + p.ProcessState.SystemTime()).Seconds()
 				if err != nil {
 					p.err = fmt.Errorf("%s: %w\n%s", p.Path, err, &p.said)
 				}

@@ -50,7 +50,7 @@ func messages() error {
 		job.Format = format
 		contenders = append(contenders, contender{name: job.name, run: func() (sample, error) {
 			d, err := job.drain(backlog)
-			return sample{seconds: d.cpu, peak: d.peak}, err
+			return d.sample, err
 		}})
 	}
 	medians, err := race(contenders...)
@@ -60,7 +60,8 @@ func messages() error {
 	table("The fixed job of stream, on "+count(*events)+" messages in each format. CPU is the whole process's.",
 		"Format", "CPU", "Of JSON's", "Peak RSS")
 	for _, name := range names {
-		row(name, medians[name].time(), times(medians[name].seconds, medians["JSON"].seconds), medians[name].memory())
+		s := medians[name]
+		row(name, figure(s.cpu, " s"), times(s.cpu, medians["JSON"].cpu), s.memory())
 	}
 	return nil
 }

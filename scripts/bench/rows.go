@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,8 +15,9 @@ import (
 // resultRow is a row from any contender. Its measures are in the order of the job.
 type resultRow struct {
 	// key holds the window and the group, spelt the same for every contender.
-	key      string
-	measures []string
+	key       string
+	measures  []string
+	isDeleted bool
 }
 
 // readLines returns the lines of all the files that a pattern matches.
@@ -48,8 +50,23 @@ func (w workload) readRows(c contender) ([]resultRow, error) {
 			return nil, fmt.Errorf("%s gave %s: %w", c.name, bytes.TrimSpace(line), err)
 		}
 	}
+	if w.hasRevisions {
+		rows = standing(rows)
+	}
 	slices.SortFunc(rows, func(a, b resultRow) int { return strings.Compare(a.key, b.key) })
 	return rows, nil
+}
+
+// standing returns the last revision of each row, unless that withdraws it.
+func standing(revisions []resultRow) []resultRow {
+	byKey := map[string]resultRow{}
+	for _, r := range revisions {
+		byKey[r.key] = r
+		if r.isDeleted {
+			delete(byKey, r.key)
+		}
+	}
+	return slices.Collect(maps.Values(byKey))
 }
 
 func (w workload) parseRow(line []byte) (resultRow, error) {
@@ -72,7 +89,8 @@ func (w workload) parseRow(line []byte) (resultRow, error) {
 	values[0] = normalTime(values[0])
 	values[1] = normalTime(values[1])
 	keyLength := 2 + len(w.job.GroupBy)
-	return resultRow{key: strings.Join(values[:keyLength], " "), measures: values[keyLength:]}, nil
+	_, isDeleted := cells["_deleted"]
+	return resultRow{key: strings.Join(values[:keyLength], " "), measures: values[keyLength:], isDeleted: isDeleted}, nil
 }
 
 // normalEscapes spells a text the same, whichever characters a contender chose to escape.

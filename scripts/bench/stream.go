@@ -159,35 +159,38 @@ func (job streamJob) drain(backlog []record.Message) (drained, error) {
 
 type drained struct {
 	sample
-	// acked is the seconds until the last ack, and cpu the reader's user and system time.
-	acked, cpu float64
-	rows       int
+	// acked is the seconds until the last ack.
+	acked float64
+	rows  int
 }
 
 // drain runs a reader to its end on a fresh server that holds a backlog.
-func drain(name string, reader *exec.Cmd, backlog []record.Message) (d drained, err error) {
+func drain(name string, reader *exec.Cmd, backlog []record.Message) (drained, error) {
 	services, err := startServices()
 	if err != nil {
-		return d, err
+		return drained{}, err
 	}
 	defer services.Close()
+	return drainFrom(services, name, reader, backlog)
+}
+
+func drainFrom(services *emulate.Services, name string, reader *exec.Cmd, backlog []record.Message) (drained, error) {
 	p, err := subscribe(services, name, reader, backlog)
 	if err != nil {
-		return d, err
+		return drained{}, err
 	}
 	for services.Backlog(subscription(name)) > 0 {
 		select {
 		case <-time.After(5 * time.Millisecond):
 		case <-p.done:
 			if left := services.Backlog(subscription(name)); left > 0 {
-				return d, errors.Join(p.err, fmt.Errorf("it ended with %d messages unacked", left))
+				return drained{}, errors.Join(p.err, fmt.Errorf("it ended with %d messages unacked", left))
 			}
 		}
 	}
 	acked := time.Since(p.started).Seconds()
 	<-p.done
-	cpu := p.ProcessState.UserTime() + p.ProcessState.SystemTime()
-	return drained{p.sample, acked, cpu.Seconds(), int(services.Appended())}, p.err
+	return drained{p.sample, acked, int(services.Appended())}, p.err
 }
 
 // pullAndAck is the bare client: the most that any reader could get from the server. It ends when a pull is empty.

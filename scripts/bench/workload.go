@@ -24,6 +24,8 @@ type workload struct {
 	// flink, if any, is statements on the folders $input and $output. The last one is timed.
 	flink []string
 
+	// hasRevisions says that a row replaces any earlier one for its window and key, or withdraws it.
+	hasRevisions bool
 	// floats are the columns whose last digits depend on the order of addition.
 	floats []string
 	// sketches are the columns that are estimates, and exactDuckDB is a query for their true values.

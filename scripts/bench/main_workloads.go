@@ -10,7 +10,7 @@ import (
 	"github.com/mullion/mullion/transforms/windows"
 )
 
-// mainWorkload is one on which the targets are set, with what the commands other than files need of it.
+// mainWorkload is one of the four that most commands measure, with what those other than files need of it.
 type mainWorkload struct {
 	workload
 	// Features use these fields: the measured one, a text, and an integer if there is one.
