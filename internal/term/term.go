@@ -19,11 +19,14 @@ func Is(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
+// Obeys reports whether a terminal would act on a character, and not show it.
+func Obeys(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+
 // Safe spells out the characters that a terminal would obey, so that text stays text.
 func Safe(text string) string {
 	var safe strings.Builder
 	for _, r := range text {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+		if Obeys(r) {
 			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			safe.WriteRune(r)

@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -15,8 +13,8 @@ import (
 	"github.com/mullion/mullion/internal/lookup"
 	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/internal/plans"
+	"github.com/mullion/mullion/internal/report"
 	"github.com/mullion/mullion/internal/schemas"
-	"github.com/mullion/mullion/internal/term"
 	"github.com/mullion/mullion/pipelines/job"
 )
 
@@ -37,80 +35,73 @@ func checkCommand() *cobra.Command {
 			}
 			return cobra.MinimumNArgs(1)(cmd, args)
 		},
-		RunE: func(cmd *cobra.Command, paths []string) error {
-			switch {
-			case schema:
-				_, err := cmd.OutOrStdout().Write(job.Schema())
-				return err
-			case len(paths) == 1:
-				return checkJob(cmd, cmd.OutOrStdout(), paths[0], &sample)
-			case slices.Contains(sample.inputs, "-"):
-				return usageError{errors.New("standard input can be read for only one job; save the sample in a file")}
-			}
-			return checkJobs(cmd, paths, &sample)
-		},
 	}
 	sample.addFlags(cmd)
 	cmd.Flags().BoolVar(&schema, "schema", false, "print the JSON Schema of job files, for an editor")
+	runWithPrinter(cmd, "print the verdict on each job as JSON", func(out *printer, paths []string) error {
+		switch {
+		case schema:
+			_, err := out.Write(job.Schema())
+			return err
+		case len(paths) > 1 && slices.Contains(sample.inputs, "-"):
+			return usageError{errors.New("standard input can be read for only one job; save the sample in a file")}
+		}
+		verdict, err := checkJobs(cmd, paths, &sample)
+		return errors.Join(err, out.print(verdict))
+	})
 	return cmd
 }
 
 // checkJobs goes on after a job that has mistakes.
-func checkJobs(cmd *cobra.Command, paths []string, sample *sampling) error {
+func checkJobs(cmd *cobra.Command, paths []string, sample *sampling) (report.Check, error) {
+	var verdict report.Check
 	var problems []error
-	separator := ""
 	for _, path := range paths {
-		var report bytes.Buffer
-		err := checkJob(cmd, &report, path, sample)
-		if _, namesFile := errors.AsType[*job.Error](err); namesFile {
-			problems = append(problems, err)
-		} else if err != nil {
-			problems = append(problems, fmt.Errorf("%s: %w", path, err))
-		} else {
-			fmt.Fprint(cmd.OutOrStdout(), separator, &report)
-			separator = "\n"
+		checked, err := checkJob(cmd, path, sample)
+		checked.File = path
+		checked.OK = err == nil
+		checked.Failure = report.FailureOf(err)
+		verdict.Jobs = append(verdict.Jobs, checked)
+		if err == nil {
+			continue
 		}
+		if _, namesFile := errors.AsType[*job.Error](err); !namesFile && len(paths) > 1 {
+			err = fmt.Errorf("%s: %w", path, err)
+		}
+		problems = append(problems, err)
 	}
-	if len(problems) > 0 {
+	verdict.OK = len(problems) == 0
+	if !verdict.OK && len(paths) > 1 {
 		problems = append(problems, fmt.Errorf("%d of %d jobs did not pass", len(problems), len(paths)))
 	}
-	return errors.Join(problems...)
+	return verdict, errors.Join(problems...)
 }
 
-func checkJob(cmd *cobra.Command, out io.Writer, path string, sample *sampling) error {
+func checkJob(cmd *cobra.Command, path string, sample *sampling) (report.CheckedJob, error) {
 	j, compiled, err := compileJob(cmd, path)
 	if err != nil {
-		return err
+		return report.CheckedJob{}, err
 	}
 	if err := checkAgainstFormat(j); err != nil {
-		return j.Locate(err)
+		return report.CheckedJob{}, j.Locate(err)
 	}
-	verdict := []string{"Fields and types were not checked against data; give --input SAMPLE for that."}
-	var tables *lookup.Tables
-	if len(sample.inputs) > 0 || j.Source().Kind == job.File {
-		s, err := sample.read(cmd.Context(), j, compiled)
+	if len(sample.inputs) == 0 && j.Source().Kind != job.File {
+		tables, err := lookup.LoadLocal(cmd.Context(), compiled)
 		if err != nil {
-			return err
+			return report.CheckedJob{}, j.Locate(err)
 		}
-		tables = s.Scanner.Tables
-		verdict = describeSamples(s, compiled)
-	} else {
-		tables, err = lookup.LoadLocal(cmd.Context(), compiled)
-		if err != nil {
-			return j.Locate(err)
-		}
+		return describeJob(j, compiled, tables), nil
 	}
-	fmt.Fprintf(out, "%s has no mistakes.\n\n", term.Safe(path))
-	if err := describeJob(out, j, compiled, tables); err != nil {
-		return err
+	s, err := sample.read(cmd.Context(), j, compiled)
+	if err != nil {
+		return report.CheckedJob{}, err
 	}
-	fmt.Fprintln(out)
-	for _, line := range append(verdict, unusedLookups(j, compiled)...) {
-		if _, err := fmt.Fprintln(out, term.Message(line)); err != nil {
-			return err
-		}
+	checked := describeJob(j, compiled, s.Scanner.Tables)
+	for i, one := range s.Samples {
+		checked.Aggregations[i].Sample = &report.Sample{Ledger: report.LedgerOf(one.Tally), Summary: one.String()}
 	}
-	return nil
+	checked.Warnings = append(sampleWarnings(s, compiled), checked.Warnings...)
+	return checked, nil
 }
 
 // checkAgainstFormat finds the fields that no message of the job's schema can have.
@@ -120,7 +111,8 @@ func checkAgainstFormat(j *job.Job) error {
 	}
 	var found mistake.List
 	for _, one := range j.Each() {
-		plan, err := plans.Compile(one.Aggregation, jobplans.Setting(one)) // Alone, since two may give one name to different lists.
+		// Each is compiled alone, since two may give one name to different lists.
+		plan, err := plans.Compile(one.Aggregation, jobplans.Setting(one))
 		if err != nil || plan.Format == nil {
 			return err
 		}

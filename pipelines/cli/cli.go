@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mullion/mullion/internal/anyuid"
-	"github.com/mullion/mullion/internal/term"
+	"github.com/mullion/mullion/pipelines/dataflow"
 	"github.com/mullion/mullion/pipelines/job"
 )
 
@@ -24,10 +24,33 @@ func init() { anyuid.Restore() }
 // version is set when a release is built.
 var version string
 
-// usageError is a wrong call, which exits with 2.
+// The exit codes. Only the status of a local job has the last two.
+const (
+	exitFailure    = 1
+	exitWrongCall  = 2
+	exitNotRunning = 3
+	exitUnhealthy  = 4
+)
+
+// saidError is one that the command has already told of, so that only its exit code is left.
+type saidError struct {
+	error
+	code int
+}
+
+// usageError is a wrong call.
 type usageError struct{ error }
 
 func (e usageError) Unwrap() error { return e.error }
+
+func exitCode(err error) int {
+	_, isWrongCall := errors.AsType[usageError](err)
+	_, isWrongJob := errors.AsType[*job.Error](err)
+	if isWrongCall || isWrongJob {
+		return exitWrongCall
+	}
+	return exitFailure
+}
 
 // Main runs the command line, and exits.
 func Main() {
@@ -36,7 +59,7 @@ func Main() {
 		flag.Parse()
 		beam.Init()
 	}
-	if launch, ok := flexLaunch(args); ok {
+	if launch, ok := dataflow.FromLauncher(args); ok {
 		args = launch
 	}
 	os.Exit(execute(args))
@@ -44,39 +67,41 @@ func Main() {
 
 func execute(args []string) (code int) {
 	defer func() {
-		if cause := recover(); cause != nil && !debugging() {
-			fmt.Fprintf(os.Stderr, "mullion: internal error: %.300v; set MULLION_DEBUG=1 to see where\n", cause)
-			code = 1
-		} else if cause != nil {
-			panic(cause)
+		if debugging() {
+			return
+		}
+		if cause := recover(); cause != nil {
+			sayError(fmt.Errorf("internal error: %.300v; set MULLION_DEBUG=1 to see where", cause))
+			code = exitFailure
 		}
 	}()
 	beam.Init()
-	quietBeam()
-	root, started := rootCommand(), false
+	useLogFormat("")
+	root := rootCommand()
+	started := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(os.Stderr, "mullion:", term.SafeLines(strings.TrimSpace(err.Error())))
-	_, wrongCall := errors.AsType[usageError](err)
-	_, wrongJob := errors.AsType[*job.Error](err)
+	if said, isSaid := errors.AsType[saidError](err); isSaid {
+		return said.code
+	}
 	if !started {
-		fmt.Fprintf(os.Stderr, "Usage: %s\nSee %s --help\n", cmd.UseLine(), cmd.CommandPath())
+		const usage = "%s\nUsage: %s\nSee %s --help"
+		err = usageError{fmt.Errorf(usage, strings.TrimSpace(err.Error()), cmd.UseLine(), cmd.CommandPath())}
 	}
-	if !started || wrongCall || wrongJob {
-		return 2
-	}
-	return 1
+	sayError(err)
+	return exitCode(err)
 }
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "mullion",
 		Short: "Turn event streams into windowed aggregates",
-		Long:  "Mullion turns events from Pub/Sub or files into windowed aggregates in BigQuery or files,\non your own machine or on Dataflow.",
+		Long: "Mullion turns events from Pub/Sub or files into windowed aggregates in BigQuery or files,\n" +
+			"on your own machine or on Dataflow.",
 		Example: `  mullion demo                        see it work, on built-in services
   mullion init events.csv > job.yaml  draft a job from your own file
   mullion run job.yaml                run it`,
@@ -85,7 +110,8 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(demoCommand(), initCommand(), checkCommand(), runCommand(), compareCommand(), testCommand(), emulateCommand(), publishCommand())
+	root.AddCommand(demoCommand(), initCommand(), checkCommand(), runCommand(), statusCommand())
+	root.AddCommand(compareCommand(), testCommand(), emulateCommand(), publishCommand())
 	root.AddCommand(dataflowCommands()...)
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
@@ -99,47 +125,4 @@ func currentVersion() string {
 		return info.Main.Version
 	}
 	return version
-}
-
-// loadJob reads a job file, with whichever flags the command has of those that override it.
-func loadJob(cmd *cobra.Command, path string) (*job.Job, error) {
-	return loadWith(overrides(cmd), path)
-}
-
-func overrides(cmd *cobra.Command) (o job.Overrides) {
-	inputs, _ := cmd.Flags().GetStringArray("input") // A flag that the command lacks overrides nothing.
-	if len(inputs) > 0 {
-		o.Input, o.MoreInputs = inputs[0], inputs[1:]
-	}
-	o.Output, _ = cmd.Flags().GetStringArray("output")
-	o.Rejected, _ = cmd.Flags().GetString("rejected")
-	o.Payload = payloadFlag(cmd)
-	o.Only = onlyFlag(cmd)
-	o.Backfill.From, _ = cmd.Flags().GetString("from")
-	o.Backfill.To, _ = cmd.Flags().GetString("to")
-	o.Backfill.Replace, _ = cmd.Flags().GetBool("replace")
-	return o
-}
-
-func loadWith(o job.Overrides, path string) (*job.Job, error) {
-	j, err := job.Load(path, o)
-	if err != nil {
-		return nil, usageError{err}
-	}
-	if len(o.Only) > 0 && j.Source().IsPubSub() {
-		return nil, usageError{errOnlyOnStream}
-	}
-	return j, nil
-}
-
-func addPayloadFlag(cmd *cobra.Command) {
-	cmd.Flags().String("payload", "", "each message is inside this `FIELD`, as in an archive or a file of rejects")
-}
-
-// payloadFlag returns nil unless the flag was given.
-func payloadFlag(cmd *cobra.Command) *string {
-	if !cmd.Flags().Changed("payload") {
-		return nil
-	}
-	return new(cmd.Flags().Lookup("payload").Value.String())
 }

@@ -77,8 +77,13 @@ func (f *dataflowFlags) with(cmd *cobra.Command, j *job.Job, do func(dataflow.La
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal ends the process, even in a call that takes no context.
 	cmd.SetContext(ctx)
-	f.launch.Job, f.launch.Progress = j, cmd.ErrOrStderr()
-	if err = do(f.launch); errors.As(err, new(spec.Mistakes)) {
+	f.launch.Job = j
+	f.launch.Progress = cmd.ErrOrStderr()
+	if logging == jsonLog {
+		f.launch.Progress = loggedLines{}
+	}
+	err = do(f.launch)
+	if errors.As(err, new(spec.Mistakes)) {
 		return usageError{err}
 	}
 	return err
@@ -98,56 +103,51 @@ func addPairs(to *map[string]string, flag string, pairs []string) error {
 	return nil
 }
 
-// addDataflowFlags adds Dataflow's flags to the run command, and returns what --runner dataflow does.
-func addDataflowFlags(run *cobra.Command) func(cmd *cobra.Command, j *job.Job) error {
-	f := new(dataflowFlags)
-	f.addTarget(run)
-	f.addStaging(run)
-	f.addWorkers(run)
-	dry := run.Flags().Bool("dry-run", false, "Dataflow: show the steps, settings, SQL and roles, and send nothing")
-	run.Flags().BoolVar(&f.launch.KeepSteps, "keep-steps", false,
-		"Dataflow: have an update delete no earlier definition, if Dataflow has refused that")
-	return func(cmd *cobra.Command, j *job.Job) error {
-		return f.with(cmd, j, func(l dataflow.Launch) error {
-			if *dry {
-				return l.DryRun(cmd.OutOrStdout())
-			}
-			return l.Submit(cmd.Context())
-		})
-	}
+// submit is what run does with --runner dataflow. With --json it reports the status of the job that it sent.
+func (f *dataflowFlags) submit(cmd *cobra.Command, j *job.Job, isDryRun bool, out *printer) error {
+	return f.with(cmd, j, func(l dataflow.Launch) error {
+		l.JSON = out.asJSON
+		if isDryRun {
+			return l.DryRun(out)
+		}
+		err := l.Submit(cmd.Context())
+		if err != nil || !out.asJSON {
+			return err
+		}
+		return l.Status(cmd.Context(), out, false)
+	})
 }
 
-// dataflowCommands returns the commands of a job's life on Dataflow.
+// addLifeFlags adds the flags of a command that finds a job which run has started.
+func (f *dataflowFlags) addLifeFlags(cmd *cobra.Command) {
+	cmd.Flags().StringArray("input", nil, "in place of the job's input, as for run")
+	cmd.Flags().StringArray("output", nil, "in place of the job's output, as for run (repeatable)")
+	f.addTarget(cmd)
+}
+
+// loadLaunched is loadJob for such a command.
+func loadLaunched(cmd *cobra.Command, path string) (*job.Job, error) {
+	o := overrides(cmd)
+	o.Backfill = job.Backfill{} // The file may name a stream, though the job on Dataflow is a backfill.
+	return loadWith(o, path)
+}
+
+// dataflowCommands returns the commands that only a job on Dataflow has.
 func dataflowCommands() []*cobra.Command {
 	f := new(dataflowFlags) // Only one of the commands runs.
 	command := func(use, short, example string, do func(*cobra.Command, dataflow.Launch) error) *cobra.Command {
 		cmd := &cobra.Command{Use: use, Short: short, Example: example, Args: cobra.ExactArgs(1)}
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			o := overrides(cmd)
-			o.Backfill = job.Backfill{} // The file may name a stream, though the job on Dataflow is a backfill.
-			j, err := loadWith(o, args[0])
+			j, err := loadLaunched(cmd, args[0])
 			if err != nil {
 				return err
 			}
 			return f.with(cmd, j, func(l dataflow.Launch) error { return do(cmd, l) })
 		}
-		f.addTarget(cmd)
-		cmd.Flags().StringArray("input", nil, "in place of the job's input, as for run")
-		cmd.Flags().StringArray("output", nil, "in place of the job's output, as for run (repeatable)")
+		f.addLifeFlags(cmd)
 		return cmd
 	}
-	var wait, replace bool
 	var folder string
-	status := command("status JOB", "Show a job's state and counts on Dataflow", "  mullion status job.yaml",
-		func(cmd *cobra.Command, l dataflow.Launch) error {
-			if replace && !wait {
-				return usageError{errors.New("--replace goes with --wait, which commits a backfill")}
-			}
-			l.Job.Backfill.Replace = replace
-			return l.Status(cmd.Context(), cmd.OutOrStdout(), wait)
-		})
-	status.Flags().BoolVar(&wait, "wait", false, "wait for a backfill or a drain to end, and record its end in BigQuery")
-	status.Flags().BoolVar(&replace, "replace", false, "with --wait, let a backfill lower or withdraw a view's rows")
 	drain := command("drain JOB", "Stop a stream on Dataflow once it has written all that it has read",
 		"  mullion drain job.yaml",
 		func(cmd *cobra.Command, l dataflow.Launch) error { return l.Drain(cmd.Context()) })
@@ -159,8 +159,5 @@ func dataflowCommands() []*cobra.Command {
 		func(_ *cobra.Command, l dataflow.Launch) error { return l.WriteTemplate(folder) })
 	f.addStaging(template)
 	template.Flags().StringVar(&folder, "dir", "template", "the folder to write")
-	return []*cobra.Command{status, drain, cancel, template}
+	return []*cobra.Command{drain, cancel, template}
 }
-
-// flexLaunch turns a Flex Template launcher's arguments, without the program's name, into a run command's.
-func flexLaunch(args []string) ([]string, bool) { return dataflow.FromLauncher(args) }

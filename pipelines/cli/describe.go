@@ -3,11 +3,9 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -15,64 +13,70 @@ import (
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/lookup"
 	"github.com/mullion/mullion/internal/phrase"
-	"github.com/mullion/mullion/internal/term"
+	"github.com/mullion/mullion/internal/report"
 	"github.com/mullion/mullion/pipelines/job"
 	"github.com/mullion/mullion/transforms/record"
 )
 
-// description says what a job will do, in aligned columns.
+// describeJob says what a job will do.
+func describeJob(j *job.Job, compiled []*engine.Plan, tables *lookup.Tables) report.CheckedJob {
+	checked := report.CheckedJob{
+		Job: j.Name, Kind: report.KindOf(j.Source().IsPubSub()), Warnings: unusedLookups(j, compiled),
+	}
+	input := placeName(j.Source(), "standard input")
+	isSeveral := len(j.Aggregations) > 0
+	var shared description
+	shared.say(isSeveral, "Reads", "%s, once for %s", input, english.Plural(len(compiled), "aggregation", ""))
+	shared.say(!isSeveral, "Reads", "%s, timed by %s", input, timeName(compiled[0]))
+	shared.reading(j)
+	if isSeveral {
+		shared.rejects(j)
+	}
+	checked.Steps = shared.steps
+	for i, one := range j.Each() {
+		d := description{tables: tables.Snapshot()}
+		d.say(isSeveral, "Times", "events by %s", timeName(compiled[i]))
+		d.aggregation(one, compiled[i])
+		if !isSeveral {
+			d.rejects(j)
+		}
+		checked.Aggregations = append(checked.Aggregations, report.CheckedAggregation{
+			Name: one.AggregationName(), Steps: d.steps, Columns: describeColumns(compiled[i]), Outputs: one.Output,
+		})
+	}
+	return checked
+}
+
+// description gathers some of a job's steps.
 type description struct {
-	*tabwriter.Writer
+	steps  []report.Step
 	tables lookup.Snapshot
 }
 
-func describeJob(out io.Writer, j *job.Job, compiled []*engine.Plan, tables *lookup.Tables) error {
-	d := description{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), tables.Snapshot()}
-	input := placeName(j.Source(), "standard input")
-	if len(j.Aggregations) == 0 {
-		d.say(true, "Reads", "%s, timed by %s", input, timeName(compiled[0]))
-		d.reading(j)
-		d.aggregation(j, compiled[0])
-		d.rejects(j)
-		d.columns(compiled[0])
-		return d.Flush()
-	}
-	d.say(true, "Reads", "%s, once for %s", input, english.Plural(len(compiled), "aggregation", ""))
-	d.reading(j)
-	d.rejects(j)
-	for i, one := range j.Each() {
-		fmt.Fprintf(d, "\n%s\n\n", heading(one.AggregationName()))
-		d.say(true, "Times", "events by %s", timeName(compiled[i]))
-		d.aggregation(one, compiled[i])
-		d.columns(compiled[i])
-	}
-	return d.Flush()
-}
-
 // heading begins what a command says of one aggregation.
-func heading(aggregation string) string { return "== " + aggregation + " ==" }
+func heading(aggregation string) string { return report.Heading(aggregation) }
 
 func timeName(plan *engine.Plan) string {
 	return cmp.Or(plan.TimeName(), plan.Spec.Time.Attribute, "publish time")
 }
 
-func (d description) say(applies bool, label, format string, args ...any) {
+func (d *description) say(applies bool, verb, format string, args ...any) {
 	if applies {
-		fmt.Fprintf(d, "%s\t%s\n", label, term.Message(fmt.Sprintf(format, args...)))
+		d.steps = append(d.steps, report.Step{Verb: verb, Text: fmt.Sprintf(format, args...)})
 	}
 }
 
-func (d description) reading(j *job.Job) {
+func (d *description) reading(j *job.Job) {
 	d.say(j.Payload != "", "Opens", "the message in %s", j.Payload)
 	d.say(j.Format.Avro != "", "Decodes", "messages as Avro, by %s", j.Format.Avro)
 	d.say(j.Format.Protobuf != "", "Decodes", "messages as Protobuf, by %s", j.Format.Protobuf)
 }
 
-func (d description) rejects(j *job.Job) {
+func (d *description) rejects(j *job.Job) {
 	d.say(true, "Writes", "rejected events to %s", placeName(j.Rejects(), "standard output"))
 }
 
-func (d description) aggregation(j *job.Job, plan *engine.Plan) {
+func (d *description) aggregation(j *job.Job, plan *engine.Plan) {
 	stream := j.Source().IsPubSub()
 	for _, list := range plan.Unnest {
 		d.say(true, "Unnests", "%s, each item as %s", list.Path, list.Name)
@@ -93,7 +97,7 @@ func (d description) aggregation(j *job.Job, plan *engine.Plan) {
 	}
 }
 
-func (d description) lookups(plan *engine.Plan, stream bool) {
+func (d *description) lookups(plan *engine.Plan, stream bool) {
 	for _, used := range plan.Lookups {
 		written := plan.Spec.Lookups[used.Name]
 		var keys []string
@@ -112,10 +116,11 @@ func (d description) lookups(plan *engine.Plan, stream bool) {
 	}
 }
 
-func (d description) columns(plan *engine.Plan) {
+func describeColumns(plan *engine.Plan) (columns []report.Column) {
 	a := plan.Spec
-	column := func(c record.Column, from string) { fmt.Fprintf(d, "%s\t%s\t%s\n", c.Name, c.Kind, term.Message(from)) }
-	fmt.Fprint(d, "\nColumn\tType\tFrom\n")
+	column := func(c record.Column, from string) {
+		columns = append(columns, report.Column{Name: c.Name, Type: c.Kind.String(), From: from})
+	}
 	for _, c := range record.WindowColumns() {
 		column(c, "the window")
 	}
@@ -129,6 +134,7 @@ func (d description) columns(plan *engine.Plan) {
 		column(record.Column{Name: a.Top.Rank, Kind: record.Int}, "the row's position by "+a.Top.By+", from 1")
 	}
 	column(record.Column{Name: record.EventsColumn, Kind: record.Int}, "the number of events in the row")
+	return columns
 }
 
 // unusedLookups returns a warning for each lookup that no expression reads, since its table is then never checked.
@@ -142,7 +148,7 @@ func unusedLookups(j *job.Job, compiled []*engine.Plan) (warnings []string) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(isUsed)) {
 		if !isUsed[name] && len(j.LeftOut()) == 0 {
-			const warning = "Warning: nothing reads the lookup %s; use it as %[1]s.COLUMN, or remove it."
+			const warning = "nothing reads the lookup %s; use it as %[1]s.COLUMN, or remove it."
 			warnings = append(warnings, fmt.Sprintf(warning, name))
 		}
 	}

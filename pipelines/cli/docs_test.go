@@ -41,7 +41,7 @@ func TestDocs(t *testing.T) {
 			}
 		}
 		for _, block := range fenced.FindAllStringSubmatch(string(text), -1) {
-			if block[1] == "yaml" {
+			if isManifest := strings.HasPrefix(block[2], "apiVersion:"); block[1] == "yaml" && !isManifest {
 				checkJob(t, page, block[2])
 			}
 			for _, call := range command.FindAllStringSubmatch(block[2], -1) {

@@ -3,10 +3,10 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"log/slog"
 	"maps"
 	"net"
 	"net/http"
-	"os"
 	"slices"
 	"time"
 
@@ -14,14 +14,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/mullion/mullion/internal/term"
 	"github.com/mullion/mullion/pipelines"
 	"github.com/mullion/mullion/transforms/record"
 )
 
-// unhealthyAfter is how long a stream may wait for Pub/Sub or a sink before /healthz fails.
-const unhealthyAfter = 30 * time.Second
-
-func serveMetrics(address, job string, monitor *pipelines.Monitor) (stop func(), err error) {
+func serveMetrics(address string, reports reporter) (stop func(), err error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, usageError{fmt.Errorf("--metrics takes an address such as :9090 or 0.0.0.0:9090, not %q", address)}
@@ -32,22 +30,21 @@ func serveMetrics(address, job string, monitor *pipelines.Monitor) (stop func(),
 	}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	prometheus.WrapRegistererWith(prometheus.Labels{"name": job}, registry).MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
-		collect(out, monitor.Status())
-	}))
+	ours := prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collect(out, reports.monitor.Status()) })
+	prometheus.WrapRegistererWith(prometheus.Labels{"name": reports.job.Name}, registry).MustRegister(ours)
 	routes := http.NewServeMux()
 	routes.Handle("/metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	routes.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) {
-		if s := monitor.Status(); s.Stalled > unhealthyAfter {
-			problem := fmt.Sprintf("waiting for %s for %s", s.WaitingFor, s.Stalled.Round(time.Second))
-			http.Error(w, problem, http.StatusServiceUnavailable)
+		if run := reports.now(); !run.Healthy {
+			http.Error(w, term.Message(run.Wait()), http.StatusServiceUnavailable)
 			return
 		}
 		fmt.Fprintln(w, "ok")
 	})
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }() // It returns only when stopped.
-	fmt.Fprintf(os.Stderr, "metrics at http://%s/metrics\n", listener.Addr())
+	url := fmt.Sprintf("http://%s/metrics", listener.Addr())
+	say(slog.LevelInfo, "metrics at "+url, slog.String("url", url))
 	return func() { _ = server.Close() }, nil
 }
 
@@ -59,12 +56,13 @@ func collect(out chan<- prometheus.Metric, s pipelines.Status) {
 	for _, d := range s.Retiring {
 		job.with("definition", d.Label).retiring(d)
 	}
-	if !hasNames(s) {
-		job.aggregation(pipelines.AggregationStatus{Tally: s.Tally, Watermark: s.Watermark, Open: s.Open})
-		return
-	}
 	for _, a := range s.Aggregations {
-		job.with("aggregation", a.Name).aggregation(a)
+		if hasNames(s) {
+			job.with("aggregation", a.Name).aggregation(a)
+		} else {
+			a.Tally, a.Open = s.Tally, s.Open // These include any aggregation that was removed, and is retiring.
+			job.aggregation(a)
+		}
 	}
 }
 
@@ -86,14 +84,11 @@ func (s series) aggregation(a pipelines.AggregationStatus) {
 			s.with("outcome", name).counter("events_total", "Events read, by what became of them.", n)
 		}
 	}
-	lag := 0.0
-	if !a.Watermark.IsZero() {
-		lag = time.Since(a.Watermark).Seconds()
-	}
 	s.counter("events_unmatched_total", "Events for which a lookup had no row.", a.Unmatched)
 	s.counter("rows_total", "Rows given to the sinks, revisions included.", a.Rows)
 	s.counter("rows_refused_total", "Rows that a sink would not take.", a.Refused)
-	s.gauge("watermark_lag_seconds", "How far the watermark is behind the clock.", lag)
+	s.counter("corrections_total", "Rows that stragglers added, changed or withdrew.", a.Corrections)
+	s.gauge("watermark_lag_seconds", "How far the watermark is behind the clock.", lag(a.Watermark).Seconds())
 	s.gauge("open_windows", "Open windows, counted for each key.", float64(a.Open))
 }
 

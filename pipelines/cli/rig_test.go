@@ -16,6 +16,7 @@ import (
 
 	"github.com/mullion/mullion/internal/fake/emulate"
 	"github.com/mullion/mullion/internal/oracle"
+	"github.com/mullion/mullion/internal/report"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -114,10 +115,37 @@ func (p *process) Write(text []byte) (int, error) {
 	return p.said.Write(text)
 }
 
-func (p *process) output() string {
+// written returns what the process has written, as it is.
+func (p *process) written() string {
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	return p.said.String()
+}
+
+// logRecord is a line of a JSON log.
+type logRecord struct {
+	Time              time.Time
+	Severity, Message string
+	Cause, URL        string
+	Run               *report.Run
+	Failure           report.Failure
+}
+
+// output is written with each record of a JSON log put as a text log has it, so that a phrase is found in either.
+func (p *process) output() string {
+	var text strings.Builder
+	for line := range strings.Lines(p.written()) {
+		var r logRecord
+		switch {
+		case json.Unmarshal([]byte(line), &r) != nil || r.Severity == "":
+			text.WriteString(line)
+		case r.Severity == "WARNING":
+			fmt.Fprintln(&text, strings.TrimSuffix("warning: "+r.Message+": "+r.Cause, ": "))
+		default:
+			fmt.Fprintln(&text, r.Message)
+		}
+	}
+	return text.String()
 }
 
 func (r *rig) command(name string, args ...string) *process {

@@ -14,7 +14,6 @@ import (
 	"github.com/mullion/mullion/internal/localio/files"
 	"github.com/mullion/mullion/internal/lookup"
 	"github.com/mullion/mullion/internal/mistake"
-	"github.com/mullion/mullion/internal/phrase"
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/internal/schemas/registry"
 	"github.com/mullion/mullion/pipelines/job"
@@ -89,12 +88,11 @@ func describeFault(s *compare.Sample, f compare.Fault) string {
 		f.Count, s.Tally.Read(), f.First.Origin, f.First.Reason)
 }
 
-// describeSamples returns a line for each aggregation, and then the warnings.
-func describeSamples(s *compare.Sampler, compiled []*engine.Plan) (lines []string) {
+// sampleWarnings returns what the sample shows to be odd, but no mistake.
+func sampleWarnings(s *compare.Sampler, compiled []*engine.Plan) []string {
 	var faults, others findings
 	survey := s.Survey()
 	for i, sample := range s.Samples {
-		lines = append(lines, phrase.Named(sample.Aggregation(), sample.String()))
 		for _, fault := range sample.Faults {
 			faults.add(describeFault(sample, fault), sample.Aggregation())
 		}
@@ -108,10 +106,7 @@ func describeSamples(s *compare.Sampler, compiled []*engine.Plan) (lines []strin
 		}
 	}
 	all := len(s.Samples)
-	for _, warning := range slices.Concat(faults.texts(all), survey.Warnings(), others.texts(all)) {
-		lines = append(lines, "Warning: "+warning)
-	}
-	return lines
+	return slices.Concat(faults.texts(all), survey.Warnings(), others.texts(all))
 }
 
 // findings holds each text once, with the aggregations that it is true of.

@@ -66,7 +66,7 @@ func TestCommandsCoverEachAggregation(t *testing.T) {
 		"mullion.views/counted": 7, "mullion.best/counted": 5, "other/counted": 99,
 	}})
 	p.start()
-	holds(t, p.mullion(0, "status"), "best counted   5\n  views counted  7\n")
+	holds(t, p.mullion(0, "status"), "best: 5 read = 5 counted", "views: 7 read = 7 counted")
 
 	const insert = `INSERT INTO "web.%s_log" (window_start, window_end, page, _events, _partial, _deleted, _run, _backfill, _written)
 		VALUES ('2026-01-01T00:00:00Z', '2026-01-01T00:01:00Z', 'a', 1, FALSE, FALSE, '%s', FALSE, '%s')`

@@ -22,8 +22,8 @@ func (s *service) finishBackfill(ctx context.Context, id string) error {
 	}
 	s.say("Job %s is done.", id)
 	reported, _ := s.metrics(ctx, id) // The rows are safe whether or not the counts can be read.
-	if lines := reported.lines(); len(lines) > 0 {
-		s.say("%s", section("Counts", lines...))
+	if len(reported.counts) > 0 {
+		s.say("%s", reported.counts)
 	}
 	again := "mullion status JOB --wait"
 	if s.Name != "" {

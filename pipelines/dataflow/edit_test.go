@@ -234,7 +234,7 @@ func TestEachDefinitionJudgesItsOwnStragglersAndThenFinishes(t *testing.T) {
 			late += oracleOf(owner, []message{m}).Tally.Late
 		}
 		equal(t, "late events", p.query(`SELECT COUNT(*) FROM "web.shop_rejected"`), []string{fmt.Sprintf("[%d]", late)})
-		holds(t, p.mullion(0, "status"), "rows counted", "rows (retiring) counted")
+		holds(t, p.mullion(0, "status"), "rows: ", "rows (retiring): ")
 		holds(t, p.update(jobFile(c.later)), "whose steps are deleted")
 	})
 }

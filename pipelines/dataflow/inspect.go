@@ -1,18 +1,14 @@
 package dataflow
 
 import (
-	"fmt"
 	"io"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx"
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 
 	"github.com/mullion/mullion/internal/jobgraph"
-	"github.com/mullion/mullion/internal/term"
+	"github.com/mullion/mullion/internal/report"
 	"github.com/mullion/mullion/pipelines"
 	"github.com/mullion/mullion/pipelines/job"
 	"github.com/mullion/mullion/transforms/sink"
@@ -46,35 +42,18 @@ func (l Launch) DryRun(w io.Writer) error {
 		return err
 	}
 
-	var settings []string
-	for _, name := range slices.Sorted(maps.Keys(flags)) {
-		settings = append(settings, fmt.Sprintf("--%s=%s", name, flags[name]))
-	}
 	_, err = l.worker()
 	found = l.missing("project", "region", "staging")
 	found.Check("--worker-binary", err)
-	kind := "backfill"
-	if l.streams() {
-		kind = "stream"
+	dry := report.DryRun{
+		Job: l.name(), Kind: report.KindOf(l.streams()), Steps: m.Steps, BeamFlags: flags, SQL: sql,
+		WorkerRoles: l.workerRoles(), SubmitterRoles: l.submitterRoles(), TemplateRoles: templateRoles,
+		Needed: report.FailureOf(found.Err()),
 	}
-	text := fmt.Sprintf("Dry run of the %s %s. Nothing was sent.\n", kind, l.name())
-	if l.streams() {
-		text += "It is shown as a new job. An update would also have the steps of any definition that is retiring.\n"
-	}
-	text += section("Steps", m.Steps...)
-	text += section("Beam flags", settings...)
 	if l.Job.Source().Kind == job.Topic {
-		text += section("Subscription, made if missing", m.Subscription)
+		dry.Subscription = m.Subscription
 	}
-	text += section("BigQuery, made if missing", sql...)
-	text += section("Roles of the workers' service account", l.workerRoles()...)
-	text += section("Roles of whoever submits", l.submitterRoles()...)
-	text += section("More roles of the workers' service account, to launch a Flex Template", templateRoles...)
-	if len(found) > 0 {
-		text += section("Needed before a real run", found.Err().Error())
-	}
-	_, err = io.WriteString(w, term.SafeLines(text))
-	return err
+	return report.Write(w, dry, l.JSON)
 }
 
 // statements returns those that make the job's tables and views.
@@ -98,13 +77,6 @@ func (l Launch) statements(run string) (sql []string, err error) {
 		sql = append(sql, table.RejectsDDL()+";")
 	}
 	return sql, nil
-}
-
-func section(title string, lines ...string) string {
-	if len(lines) == 0 {
-		return ""
-	}
-	return "\n" + title + "\n  " + strings.ReplaceAll(strings.Join(lines, "\n"), "\n", "\n  ") + "\n"
 }
 
 // steps returns the names that Dataflow gives the graph's steps, in order.

@@ -2,18 +2,18 @@ package dataflow
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/mullion/mullion/internal/remote"
+	"github.com/mullion/mullion/internal/report"
 	"github.com/mullion/mullion/pipelines/job"
 )
 
-func grant(role, on string) string { return fmt.Sprintf("%-34s on %s", "roles/"+role, on) }
+func grant(role, on string) report.Grant { return report.Grant{Role: "roles/" + role, On: on} }
 
 // templateRoles are for a template's launcher, which submits as the workers' service account.
-var templateRoles = []string{
+var templateRoles = []report.Grant{
 	grant("artifactregistry.reader", "the image's repository"),
 	grant("dataflow.viewer", "the job's project"),
 }
@@ -26,9 +26,9 @@ func bucketOf(url string) string {
 	return "bucket " + bucket
 }
 
-func (l Launch) workerRoles() []string {
+func (l Launch) workerRoles() []report.Grant {
 	staging := bucketOf(l.Job.Dataflow.Staging)
-	grants := []string{grant("dataflow.worker", "the job's project"), grant("storage.objectAdmin", staging)}
+	grants := []report.Grant{grant("dataflow.worker", "the job's project"), grant("storage.objectAdmin", staging)}
 	switch input := l.Job.Source(); {
 	case !input.IsPubSub():
 		grants = append(grants, rolesToRead(l.Job.Sources())...)
@@ -56,7 +56,7 @@ func (l Launch) lookupTables() (places []job.Place) {
 	return places
 }
 
-func rolesToRead(inputs []job.Place) (grants []string) {
+func rolesToRead(inputs []job.Place) (grants []report.Grant) {
 	for _, input := range inputs {
 		if input.Kind == job.Bucket {
 			grants = append(grants, grant("storage.objectViewer", bucketOf(input.Text)))
@@ -69,9 +69,9 @@ func rolesToRead(inputs []job.Place) (grants []string) {
 	return grants
 }
 
-func (l Launch) submitterRoles() []string {
+func (l Launch) submitterRoles() []report.Grant {
 	staging := bucketOf(l.Job.Dataflow.Staging)
-	grants := []string{
+	grants := []report.Grant{
 		grant("dataflow.developer", "the job's project"),
 		grant("iam.serviceAccountUser", "the workers' service account"),
 		grant("storage.objectAdmin", staging), grant("storage.legacyBucketReader", staging),
@@ -93,7 +93,7 @@ func (l Launch) submitterRoles() []string {
 	return l.withOutputs(grants, "pubsub.viewer")
 }
 
-func (l Launch) withOutputs(grants []string, topicRole string) []string {
+func (l Launch) withOutputs(grants []report.Grant, topicRole string) []report.Grant {
 	for _, place := range append(l.Job.Sinks(), l.Job.Rejects()) {
 		if place.Kind == job.BigQuery {
 			grants = append(grants, grant("bigquery.dataEditor", "dataset "+place.Project+"."+place.Dataset))
@@ -101,6 +101,6 @@ func (l Launch) withOutputs(grants []string, topicRole string) []string {
 			grants = append(grants, grant(topicRole, place.Text))
 		}
 	}
-	slices.Sort(grants)
+	slices.SortFunc(grants, func(a, b report.Grant) int { return cmp.Compare(a.String(), b.String()) })
 	return slices.Compact(grants)
 }

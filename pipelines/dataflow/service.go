@@ -136,22 +136,22 @@ func (s *service) await(ctx context.Context, id string, until func(*df.Job) bool
 	}
 }
 
-// errorsOf returns the last few errors that Dataflow has logged for a job, each on a new line.
-func (s *service) errorsOf(ctx context.Context, id string) string {
+// errorsOf returns the last few errors that Dataflow has logged for a job.
+func (s *service) errorsOf(ctx context.Context, id string) []string {
 	const most, longest = 5, 600
 	var lines []string
 	call := s.api.Messages.List(s.project, s.region, id).MinimumImportance("JOB_MESSAGE_ERROR")
 	err := call.Pages(ctx, func(page *df.ListJobMessagesResponse) error {
 		for _, m := range page.JobMessages {
-			lines = append(lines, fmt.Sprintf("\n  %.*s", longest, oneLine(m.MessageText)))
+			lines = append(lines, fmt.Sprintf("%.*s", longest, oneLine(m.MessageText)))
 		}
 		lines = slices.Compact(lines)
 		return nil
 	})
 	if err != nil {
-		lines = append(lines, "\n  "+s.explain("read the job's messages", err).Error())
+		lines = append(lines, s.explain("read the job's messages", err).Error())
 	}
-	return strings.Join(lines[max(len(lines)-most, 0):], "")
+	return lines[max(len(lines)-most, 0):]
 }
 
 // oneLine flattens a service's text, which may quote events, so that it cannot steer a terminal.
@@ -195,8 +195,8 @@ func (s *service) explain(action string, err error) error {
 
 // unfinished describes a job that ended in another way than was asked.
 func (s *service) unfinished(ctx context.Context, j *df.Job) error {
-	return fmt.Errorf("job %s ended as %s; its logs are at %s%s",
-		j.Id, stateOf(j), s.console(j.Id), s.errorsOf(ctx, j.Id))
+	ending := fmt.Sprintf("job %s ended as %s; its logs are at %s", j.Id, stateOf(j), s.console(j.Id))
+	return errors.New(strings.Join(slices.Insert(s.errorsOf(ctx, j.Id), 0, ending), "\n  "))
 }
 
 // find returns the job that holds the name, or held it last.

@@ -30,6 +30,8 @@ type Launch struct {
 	WorkerBinary string
 	// KeepSteps has an update delete no definition's steps, in case Dataflow refuses that.
 	KeepSteps bool
+	// JSON has DryRun and Status write a line of JSON in place of text.
+	JSON bool
 	// Progress receives a line for each thing that happens.
 	Progress io.Writer
 }

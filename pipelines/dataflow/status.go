@@ -1,21 +1,19 @@
 package dataflow
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	df "google.golang.org/api/dataflow/v1b3"
 
 	"github.com/mullion/mullion/internal/deploy"
-	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/report"
 	"github.com/mullion/mullion/internal/stages"
-	"github.com/mullion/mullion/internal/term"
+	"github.com/mullion/mullion/transforms/record"
 )
 
 // Status describes the job, and returns an error if it has failed. With wait, it first
@@ -32,21 +30,18 @@ func (l Launch) Status(ctx context.Context, w io.Writer, wait bool) error {
 	if err != nil {
 		return err
 	}
-	kind := "backfill"
-	if isStream(j) {
-		kind = "stream"
+	status := report.DataflowStatus{
+		Job: report.Verbatim(j.Name), Kind: report.KindOf(isStream(j)), ID: report.Verbatim(j.Id),
+		State: report.State(stateOf(j)), Since: instant(j.CurrentStateTime), Console: report.Verbatim(s.console(j.Id)),
+		Aggregations: reported.counts, Errors: s.errorsOf(ctx, j.Id),
 	}
-	heading := fmt.Sprintf("Name     %s (%s)\nJob      %s\nState    %s since %s\nConsole  %s\n",
-		j.Name, kind, j.Id, stateOf(j), instant(j.CurrentStateTime).Format(time.RFC3339), s.console(j.Id))
-	text := ""
 	if isStream(j) && j.CurrentState == running {
-		text = s.describeDefinitions(ctx, j, reported.finished)
+		status.Retiring, err = s.retiring(ctx, j, reported.finished)
+		if err != nil {
+			status.CannotUpdate = oneLine(err.Error())
+		}
 	}
-	text += section("Counts", reported.lines()...)
-	if messages := s.errorsOf(ctx, j.Id); messages != "" {
-		text += "\nErrors" + messages + "\n"
-	}
-	_, err = io.WriteString(w, heading+term.SafeLines(text))
+	err = report.Write(w, status, l.JSON)
 	if err == nil && j.CurrentState == failed {
 		err = fmt.Errorf("job %s has failed", j.Id)
 	}
@@ -69,40 +64,37 @@ func (s *service) finish(ctx context.Context, j *df.Job) (_ *df.Job, err error) 
 	return s.get(ctx, j.Id)
 }
 
-// describeDefinitions lists those that are retiring, or says why the job cannot be updated.
-func (s *service) describeDefinitions(ctx context.Context, j *df.Job, finished []string) string {
+// retiring lists the definitions that are. A job for which it fails cannot be updated.
+func (s *service) retiring(ctx context.Context, j *df.Job, finished []string) ([]report.DataflowRetiring, error) {
 	m, err := s.readManifest(ctx, j)
-	var compiled []*engine.Plan
-	if err == nil {
-		compiled, err = m.Compile()
-	}
 	if err != nil {
-		return section("Cannot be updated", oneLine(err.Error()))
+		return nil, err
 	}
-	var lines []string
+	compiled, err := m.Compile()
+	if err != nil {
+		return nil, err
+	}
+	var all []report.DataflowRetiring
 	for _, plan := range compiled {
-		if plan.IsRetiring() {
-			lines = append(lines, describeRetiring(plan, slices.Contains(finished, plan.ID())))
+		if !plan.IsRetiring() {
+			continue
 		}
+		d := report.DataflowRetiring{
+			Name: plan.Name(), Window: plan.Spec.Window.String(), Until: time.UnixMilli(plan.Tenure().Until.At).UTC(),
+			Done: slices.Contains(finished, plan.ID()),
+		}
+		if at, isKnown := deploy.FinishTime(plan); isKnown {
+			d.Finishes = time.UnixMilli(at).UTC()
+		}
+		all = append(all, d)
 	}
-	return section("Retiring", lines...)
-}
-
-func describeRetiring(plan *engine.Plan, isFinished bool) string {
-	fate := "it stays until the job is drained, since a session may never end"
-	if isFinished {
-		fate = "it has finished, and the next update deletes its steps"
-	} else if at, isKnown := deploy.FinishTime(plan); isKnown {
-		fate = "it finishes once the watermark passes " + timeText(at)
-	}
-	return fmt.Sprintf("%s (%s) has the windows that began before %s; %s",
-		cmp.Or(plan.Name(), "the job"), plan.Spec.Window, timeText(plan.Tenure().Until.At), fate)
+	return all, nil
 }
 
 // metrics is what a job reports through its counters.
 type metrics struct {
-	// counts is summed over steps, and goes by aggregation and name.
-	counts map[string]float64
+	// counts is summed over steps.
+	counts report.Counts
 	// finished holds the ids of retiring definitions.
 	finished []string
 }
@@ -112,7 +104,8 @@ func (s *service) metrics(ctx context.Context, id string) (metrics, error) {
 	if err != nil {
 		return metrics{}, s.explain("read the counts of job "+id, err)
 	}
-	reported := metrics{counts: map[string]float64{}}
+	var reported metrics
+	counters := map[string]map[string]int64{}
 	for _, m := range all.Metrics {
 		count, isNumber := m.Scalar.(float64)
 		if !isNumber || m.Name == nil || m.Name.Context["tentative"] == "true" {
@@ -120,23 +113,27 @@ func (s *service) metrics(ctx context.Context, id string) (metrics, error) {
 		}
 		namespace := m.Name.Context["namespace"]
 		if aggregation, isOurs := stages.AggregationOf(namespace); isOurs {
-			reported.counts[oneLine(strings.TrimSpace(aggregation+" "+m.Name.Name))] += count
+			aggregation = oneLine(aggregation)
+			if counters[aggregation] == nil {
+				counters[aggregation] = map[string]int64{}
+			}
+			counters[aggregation][m.Name.Name] += int64(count)
 		}
 		if definition, isReport := deploy.FinishedID(namespace, m.Name.Name); isReport && count > 0 {
 			reported.finished = append(reported.finished, definition)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(counters)) {
+		reported.counts = append(reported.counts, report.Count{Name: name, Ledger: report.LedgerOf(tallyOf(counters[name]))})
+	}
 	return reported, nil
 }
 
-func (m metrics) lines() (lines []string) {
-	names := slices.Sorted(maps.Keys(m.counts))
-	width := 0
-	for _, name := range names {
-		width = max(width, len(name))
+// tallyOf takes counters by the names of [record.Tally.All].
+func tallyOf(n map[string]int64) record.Tally {
+	return record.Tally{
+		Counted: n["counted"], Filtered: n["filtered"], Duplicate: n["duplicate"], Late: n[record.Late],
+		Malformed: n[record.Malformed], NoWindow: n["no_window"],
+		Rows: n["rows"], Refused: n[record.Refused], Unmatched: n["unmatched"],
 	}
-	for _, name := range names {
-		lines = append(lines, fmt.Sprintf("%-*s  %.0f", width, name, m.counts[name]))
-	}
-	return lines
 }
