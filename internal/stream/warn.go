@@ -56,12 +56,14 @@ func (s *Stream) warnOfDoubts() {
 	}
 }
 
-const (
-	// Rejects are many if they are at least fewestToWarn, and one in warnOneIn events.
-	fewestToWarn, warnOneIn = 10, 100
-	// A warning comes warnAfter the first reject, and no sooner than warnEvery after the last warning.
-	warnAfter, warnEvery = 10 * time.Second, time.Minute
-)
+// AreManyRejects reports whether so many, among the events that were read, are worth a warning.
+func AreManyRejects(rejects, read int64) bool {
+	const fewest, oneIn = 10, 100
+	return rejects >= fewest && rejects*oneIn >= read
+}
+
+// A warning comes warnAfter the first reject, and no sooner than warnEvery after the last warning.
+const warnAfter, warnEvery = 10 * time.Second, time.Minute
 
 // rejectWatch warns while an aggregation is rejecting many events.
 type rejectWatch struct {
@@ -106,7 +108,7 @@ func (w *rejectWatch) warnIfDue(plan *engine.Plan, now time.Time) {
 		return
 	}
 	tally := spell.tally
-	isMany := func(rejects int64) bool { return rejects >= fewestToWarn && rejects*warnOneIn >= tally.Read() }
+	isMany := func(rejects int64) bool { return AreManyRejects(rejects, tally.Read()) }
 	of := fmt.Sprintf("of %d events in the last %s", tally.Read(), length.Round(time.Second))
 	warn := func(format string, args ...any) { slog.Warn(phrase.Named(plan.Name(), fmt.Sprintf(format, args...))) }
 	if isMany(tally.Late) {

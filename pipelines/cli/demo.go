@@ -5,7 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"math/rand/v2"
+	"io"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -16,7 +16,6 @@ import (
 	"github.com/mullion/mullion/internal/fake/emulate"
 	"github.com/mullion/mullion/pipelines"
 	"github.com/mullion/mullion/pipelines/job"
-	"github.com/mullion/mullion/transforms/record"
 )
 
 //go:embed demo.yaml
@@ -27,17 +26,25 @@ FROM "telemetry.extremes" GROUP BY sensor ORDER BY sensor`
 
 func demoCommand() *cobra.Command {
 	var length time.Duration
+	var consoleAddress string
 	cmd := &cobra.Command{
-		Use:   "demo",
-		Short: "Stream made-up readings through three kinds of window, on stand-ins for Pub/Sub and BigQuery",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return demo(cmd.Context(), length) },
+		Use:     "demo",
+		Short:   "Stream made-up readings through three kinds of window, on stand-ins for Pub/Sub and BigQuery",
+		Example: "  mullion demo\n  mullion demo --console :8080    # watch it in a browser; Ctrl-C stops it",
+		Args:    cobra.NoArgs,
 	}
-	cmd.Flags().DurationVar(&length, "for", 8*time.Second, "how long to publish")
+	cmd.Flags().DurationVar(&length, "for", 8*time.Second, "how long to publish; with --console, an hour unless given")
+	addConsoleFlag(cmd, &consoleAddress)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if consoleAddress != "" && !cmd.Flags().Changed("for") {
+			length = time.Hour
+		}
+		return demo(cmd.Context(), length, consoleAddress)
+	}
 	return cmd
 }
 
-func demo(ctx context.Context, length time.Duration) (err error) {
+func demo(ctx context.Context, length time.Duration, consoleAddress string) (err error) {
 	j, err := job.Parse("demo.yaml", demoJob, job.Overrides{})
 	if err != nil {
 		return err
@@ -56,7 +63,9 @@ func demo(ctx context.Context, length time.Duration) (err error) {
 		return err
 	}
 	defer os.RemoveAll(state)
-	fmt.Fprintf(os.Stderr, "This job runs on Prism, against stand-ins for Pub/Sub and BigQuery:\n\n%s\nRows come as their windows close.\n\n", demoJob)
+	const intro = "This job runs on Prism, against stand-ins for Pub/Sub and BigQuery:\n\n%s\n" +
+		"Rows come as their windows close.\n\n"
+	fmt.Fprintf(os.Stderr, intro, demoJob)
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
@@ -65,41 +74,14 @@ func demo(ctx context.Context, length time.Duration) (err error) {
 			fail(err)
 		}
 	}()
-	if err := runLocally(ctx, j, pipelines.Options{State: state, UntilIdle: 5 * time.Second, Table: true, Monitor: &pipelines.Monitor{}}); err != nil {
+	o := pipelines.Options{State: state, UntilIdle: 5 * time.Second, Table: true, Monitor: &pipelines.Monitor{}}
+	if consoleAddress != "" {
+		o.Stdout = io.Discard // Rows would soon scroll the console's address away.
+	}
+	if err := withConsole(ctx, consoleAddress, j, o, runLocally); err != nil {
 		return err
 	}
 	return printQuery(services)
-}
-
-// publishReadings sends three sensors' readings, a little out of order, and one that is cut off.
-// The sensors take turns to rest, which ends their sessions.
-func publishReadings(ctx context.Context, services *emulate.Services, length time.Duration) error {
-	const rest = 1200 * time.Millisecond
-	sensors := []string{"cellar", "hall", "attic"}
-	ticker := time.NewTicker(50 * time.Millisecond)
-	defer ticker.Stop()
-	messages := []record.Message{{Data: []byte(`{"sensor":"attic","temper`)}}
-	start := time.Now()
-	for time.Since(start) < length && ctx.Err() == nil {
-		now := <-ticker.C
-		resting := (int(now.Sub(start)/rest) - 1) % len(sensors)
-		for i, sensor := range sensors {
-			if i != resting {
-				messages = append(messages, reading(sensor, 14+6*float64(i), now))
-			}
-		}
-		if err := services.Publish("projects/demo/topics/readings", messages); err != nil {
-			return err
-		}
-		messages = nil
-	}
-	return nil
-}
-
-func reading(sensor string, usual float64, now time.Time) record.Message {
-	at := now.Add(-rand.N(200 * time.Millisecond)).UTC().Format(time.RFC3339Nano)
-	const layout = `{"timestamp":%q,"sensor":%q,"temperature":%.1f}`
-	return record.Message{Data: fmt.Appendf(nil, layout, at, sensor, usual+rand.NormFloat64())}
 }
 
 func printQuery(services *emulate.Services) error {

@@ -2,6 +2,7 @@ name: sensors
 input: projects/demo/subscriptions/readings
 time: timestamp
 wait: 500ms
+late: 10s
 group_by: [sensor]
 output: ["bq://demo.telemetry.{name}", "-"]
 aggregations:

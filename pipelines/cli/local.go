@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -56,7 +58,7 @@ func runAndReport(ctx context.Context, j *job.Job, o pipelines.Options) (report.
 
 	var views []report.View
 	o.Stop = stop
-	o.Stdout = aboveStatus{os.Stdout}
+	o.Stdout = cmp.Or[io.Writer](o.Stdout, aboveStatus{os.Stdout})
 	o.Backfilled = func(changes record.Changes) { views = append(views, report.View(changes)) }
 
 	reports := newReporter(j, o.Monitor)

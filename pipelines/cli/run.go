@@ -23,6 +23,7 @@ const (
 type runFlags struct {
 	options  pipelines.Options
 	metrics  string
+	console  string
 	dataflow dataflowFlags
 	dryRun   bool
 }
@@ -50,6 +51,7 @@ func runCommand() *cobra.Command {
 	flags.DurationVar(&f.options.UntilIdle, "until-idle", 0,
 		"stop a stream after this long with no message (default: never or, on direct, once the backlog is read)")
 	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics and /healthz at this address; :9090 means 127.0.0.1:9090")
+	addConsoleFlag(cmd, &f.console)
 	flags.Var(&logging, "log-format", "text or json (default: json for an endless stream with no terminal)")
 	runWithPrinter(cmd, "print the summary as JSON; it is the last line of standard error if rows go to standard output",
 		func(out *printer, args []string) error { return f.run(cmd, args[0], out) })
@@ -77,6 +79,8 @@ func (f *runFlags) check() error {
 	case f.dryRun && f.options.Runner != dataflowRunner:
 		return usageError{errors.New("--dry-run goes with --runner dataflow; " +
 			"to try a local job without running it, use mullion check")}
+	case f.console != "" && f.options.Runner == dataflowRunner:
+		return usageError{errors.New("--console is for the local runners; for Dataflow, use mullion status")}
 	case f.options.UntilIdle < 0:
 		return usageError{errors.New("--until-idle must not be negative")}
 	}
@@ -115,7 +119,7 @@ func (f *runFlags) run(cmd *cobra.Command, path string, out *printer) error {
 	if out.asJSON {
 		run = out.runLocally
 	}
-	return run(cmd.Context(), j, o)
+	return withConsole(cmd.Context(), f.console, j, o, run)
 }
 
 // isService reports whether the run has no end and nobody watching. What cron and scripts start does end.

@@ -1,0 +1,91 @@
+// An aggregation's latest rows, as a table and a chart, and its corrections.
+import {drawBars, drawLines} from "./charts.js";
+import {byId, element, legendItem, show, table} from "./dom.js";
+import {clock, count, date, instant, timeOfDay} from "./format.js";
+
+const rowsInTable = 12;
+const keyColours = ["own", "warm", "teal", "violet", "gold", "other"];
+const eventsColumn = {name: "_events", is_number: true};
+
+const cellsOf = row => [...row.cells, String(row.events)];
+const alignment = column => column.is_number ? "number" : "text";
+const orNull = cell => cell ?? element("span", "faint", "NULL");
+
+function windowOf({start, end}) {
+  if (end === null) {
+    return "global";
+  }
+  return `${instant(start)} to ${date(start) === date(end) ? timeOfDay(end) : instant(end)}`;
+}
+
+const headingOf = columns => [
+  element("th", "", "Window"),
+  ...columns.map(column => element("th", alignment(column), column.name)),
+  element("th", ""),
+];
+
+// lineOf shows each value that differs from an earlier version, if there is one, after that one's.
+function lineOf(columns, row, was) {
+  const earlier = cellsOf(was ?? row);
+  const cells = cellsOf(row).map((cell, i) => {
+    const change = cell === earlier[i] ? [] : [element("span", "faint", orNull(earlier[i]), " → ")];
+    return element("td", alignment(columns[i]), ...change, orNull(cell));
+  });
+  const note = row.deleted ? "withdrawn" : row.partial ? "partial" : "";
+  return [element("td", "", windowOf(row)), ...cells, element("td", "faint", note)];
+}
+
+export function showRows({rows}) {
+  const columns = [...rows.columns, eventsColumn];
+  show("rows", {columns, latest: rows.latest.slice(0, rowsInTable)}, ({latest}) => {
+    if (latest.length === 0) {
+      return ["None yet. Rows come as their windows close."];
+    }
+    return [table(headingOf(columns), latest.map(row => lineOf(columns, row)))];
+  });
+  const measures = columns.filter(column => column.is_number && !column.is_key);
+  show("measure", measures, () => measures.map(({name}) => new Option(name)));
+  chartRows(rows, columns.findIndex(column => column.name === byId("measure").value));
+}
+
+function chartRows(rows, column) {
+  const series = busiestKeys(rows).map(({key, ofKey}, i) => ({
+    label: key,
+    colour: keyColours[i],
+    points: ofKey.toReversed().map(row => {
+      const cell = cellsOf(row)[column];
+      return {x: row.end, y: cell === null ? null : Number(cell)};
+    }),
+  }));
+  show("keys", series.map(one => one.label), () => series.map(one => legendItem(one.colour, one.label)));
+  const ends = new Set(rows.latest.map(row => row.end));
+  if (ends.size === 1) {
+    drawBars("values", series, windowOf(rows.latest[0]));
+  } else {
+    drawLines("values", series, {dots: true});
+  }
+}
+
+// busiestKeys returns a few keys with their rows. They are in the order of their names, so that each keeps its colour.
+function busiestKeys({columns, latest}) {
+  const keyOf = row => row.cells.filter((_, i) => columns[i].is_key).map(cell => cell ?? "NULL").join(", ");
+  const keys = [...Map.groupBy(latest, keyOf)].map(([key, ofKey]) => ({
+    key: key || "all events", ofKey, events: ofKey.reduce((sum, row) => sum + row.events, 0),
+  }));
+  keys.sort((a, b) => b.events - a.events);
+  return keys.slice(0, keyColours.length).sort((a, b) => a.key.localeCompare(b.key));
+}
+
+export function showCorrections({rows, corrections}) {
+  const columns = [...rows.columns, eventsColumn];
+  show("corrections", {columns, corrections}, () => {
+    if (corrections.latest.length === 0) {
+      return ["None in this run."];
+    }
+    const lines = corrections.latest.toReversed().map(({at, row, was}) => [
+      element("td", "faint", clock(at)), ...lineOf(columns, row, was),
+    ]);
+    const all = element("p", "", `${count(corrections.count)} in this run.`);
+    return [table([element("th", "", "Corrected"), ...headingOf(columns)], lines), all];
+  });
+}
