@@ -68,7 +68,7 @@ func (c consolePage) wantNothingRunOrFetched() {
 }
 
 const consoleJob = "input: " + subscription + `
-time: {field: t, format: unix}
+time: {field: t, format: unix_s}
 group_by: [k]
 measures: {n: count(), total: sum(x)}
 wait: 0s
