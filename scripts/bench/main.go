@@ -20,6 +20,7 @@ const usage = `usage: go run ./scripts/bench [COMMAND] [FLAGS]
   several     five aggregations in one job, beside five jobs and DuckDB; lookups
   stream      Pub/Sub to BigQuery on stand-ins, beside a bare client
   messages    the CPU of a stream of JSON, of Avro and of Protobuf
+  console     what an open console costs a stream
   interfaces  each feature by job file and library, from a file and Pub/Sub, on each local runner
   stock       the main workloads, beside a stock Beam pipeline
   scaling     more overlap, and more events
@@ -67,6 +68,7 @@ var benchmarks = map[string]benchmark{
 	"several":    {several, fullSize, 3},
 	"stream":     {stream, 2_000_000, 3},
 	"messages":   {messages, 1_000_000, 3},
+	"console":    {console, 2_000_000, 15},
 	"interfaces": {interfaces, 200_000, 1},
 	"stock":      {stock, fullSize, 3},
 	"scaling":    {scaling, fullSize, 3},

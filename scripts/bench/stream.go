@@ -143,13 +143,13 @@ func newBacklog(n int) []record.Message {
 	return backlog
 }
 
-func (job streamJob) drain(backlog []record.Message) (drained, error) {
+func (job streamJob) drain(backlog []record.Message, moreFlags ...string) (drained, error) {
 	job.Late = "1h"
 	command, state, err := job.command(bigQueryTable(job.name))
 	if err != nil {
 		return drained{}, err
 	}
-	command.Args = append(command.Args, "--until-idle", untilIdle)
+	command.Args = slices.Concat(command.Args, []string{"--until-idle", untilIdle}, moreFlags)
 	d, err := drain(job.name, command, backlog)
 	if err == nil && d.rows == 0 {
 		err = errors.New("no row reached BigQuery")
