@@ -2,6 +2,7 @@
 package lineage
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -59,9 +60,25 @@ func (l Lineage) nearest(stop func(*graph.MultiEdge) bool) (found []*graph.Multi
 	return found
 }
 
+// Path yields the step that made a collection, then the one that made that step's first input, and so on.
+func (l Lineage) Path() iter.Seq[*graph.MultiEdge] {
+	return func(yield func(*graph.MultiEdge) bool) {
+		step := l.Maker()
+		for yield(step) && len(step.Input) > 0 {
+			step = l.maker[step.Input[0].From]
+		}
+	}
+}
+
+// Maker returns the step that made a collection, or nil if that is of another pipeline.
+func (l Lineage) Maker() *graph.MultiEdge { return l.maker[l.end] }
+
 // Find returns the nearest DoFn of type Fn on each path to a collection.
-func Find[Fn any](l Lineage) (fns []Fn) {
-	for _, step := range l.nearest(has[Fn]) {
+func Find[Fn any](l Lineage) []Fn { return FindSince[Fn](l, has[Fn]) }
+
+// FindSince is Find, but looks no further back than a step at which stop holds.
+func FindSince[Fn any](l Lineage, stop func(*graph.MultiEdge) bool) (fns []Fn) {
+	for _, step := range l.nearest(func(step *graph.MultiEdge) bool { return has[Fn](step) || stop(step) }) {
 		if has[Fn](step) {
 			fns = append(fns, step.DoFn.Recv.(Fn)) //nolint:forcetypeassert // has says so.
 		}
@@ -131,6 +148,16 @@ func worksByWindow(step *graph.MultiEdge) bool {
 	_, takesWindow := process.Window()
 	_, hasState := process.StateProvider()
 	return takesWindow || hasState
+}
+
+// StartsStage reports whether a runner may hold a step's input back.
+func StartsStage(step *graph.MultiEdge) bool {
+	if step.Op != graph.ParDo {
+		return step.Op != graph.WindowInto
+	}
+	_, hasTimers := step.DoFn.ProcessElementFn().TimerProvider()
+	isStateful := hasTimers || len(step.DoFn.PipelineState()) > 0
+	return isStateful || step.DoFn.IsSplittable() || len(step.Input) > 1 || typex.IsCoGBK(step.Input[0].From.Type())
 }
 
 func isTestStream(step *graph.MultiEdge) bool { return isExternal(step, testStreamURN) }

@@ -3,7 +3,6 @@ package lineage
 import (
 	"slices"
 
-	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 	"google.golang.org/protobuf/proto"
@@ -15,12 +14,6 @@ type Stamps struct{}
 type stamper interface{ stamps() }
 
 func (Stamps) stamps() {}
-
-// IsIn reports whether a collection is one of a scope's pipeline.
-func IsIn(s beam.Scope, col beam.PCollection) bool {
-	l := Of(s, col)
-	return l.maker[l.end] != nil
-}
 
 // LacksTimes reports whether every element still has the stamp of an impulse, as after beam.Create.
 // That is the start of time on Prism and Dataflow, and the time of day on the direct runner.

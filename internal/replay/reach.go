@@ -39,32 +39,72 @@ func (r Reach) or(other Reach) Reach {
 	return Reach{Span: max(r.Span, other.Span), Gap: max(r.Gap, other.Gap), Lateness: max(r.Lateness, other.Lateness)}
 }
 
-// ReachOf returns the longest reach of the steps that follow a DoFn. Call it once the graph is whole.
-// limit, unless zero, is the span of the windows that have no longest length.
-func ReachOf(s beam.Scope, source any, limit time.Duration) (longest Reach) {
+// Guarded marks the DoFn that embeds it as one that keeps a part of a window from passing for the whole.
+type Guarded struct{}
+
+func (Guarded) isGuarded() {}
+
+func isGuarded(step *graph.MultiEdge) bool {
+	if step.DoFn == nil {
+		return false
+	}
+	_, is := step.DoFn.Recv.(interface{ isGuarded() })
+	return is
+}
+
+// Reaches describes the steps that follow a source.
+type Reaches struct {
+	Longest Reach
+	// Unguarded names a last step that takes the results of Beam's own windows with no Guarded step since, if any does.
+	Unguarded string
+
+	ofStep map[*graph.MultiEdge]Reach
+}
+
+// At returns the reach of a collection.
+func (r Reaches) At(col lineage.Lineage) Reach { return r.ofStep[col.Maker()] }
+
+// ReachesOf measures the steps that follow a DoFn. limit, unless zero, is the span of windows with no longest length.
+func ReachesOf(s beam.Scope, source any, limit time.Duration) Reaches {
 	m := measurer{
 		session: cmp.Or(limit, sessionLimit).Milliseconds(),
 		global:  cmp.Or(limit, globalLimit).Milliseconds(),
 	}
-	reaches := map[*graph.Node]Reach{}
-	for _, step := range lineage.Steps(s) { // Each comes after those that make its inputs.
+	r := Reaches{ofStep: map[*graph.MultiEdge]Reach{}}
+	maker := map[*graph.Node]*graph.MultiEdge{}
+	unguarded := map[*graph.MultiEdge]bool{}
+	isConsumed := map[*graph.MultiEdge]bool{}
+	steps := lineage.Steps(s)
+	for _, step := range steps { // Each comes after those that make its inputs.
 		var reach Reach
 		follows := step.DoFn != nil && step.DoFn.Recv == source
 		for _, in := range step.Input {
-			if before, found := reaches[in.From]; found {
-				follows = true
-				reach = reach.or(before.then(m.ofStep(step, in)))
+			before := maker[in.From]
+			if before == nil {
+				continue
+			}
+			follows = true
+			isConsumed[before] = true
+			reach = reach.or(r.ofStep[before].then(m.ofStep(step, in)))
+			if (unguarded[before] || gathers(step, in)) && !isGuarded(step) {
+				unguarded[step] = true
 			}
 		}
 		if !follows {
 			continue
 		}
-		longest = longest.or(reach)
+		r.ofStep[step] = reach
+		r.Longest = r.Longest.or(reach)
 		for _, out := range step.Output {
-			reaches[out.To] = reach
+			maker[out.To] = step
 		}
 	}
-	return longest
+	for _, step := range steps {
+		if unguarded[step] && !isConsumed[step] {
+			r.Unguarded = step.Name()
+		}
+	}
+	return r
 }
 
 // measurer holds the spans of windows that have no longest length.
@@ -74,14 +114,17 @@ func (m measurer) ofStep(step *graph.MultiEdge, in *graph.Inbound) (reach Reach)
 	for _, plan := range stages.PlansOf(step) {
 		reach = reach.or(m.ofPlan(plan))
 	}
-	if stages.IsOwnStep(step) || !gathers(step, in) {
+	if !gathers(step, in) {
 		return reach
 	}
 	return m.ofWindows(in.From.WindowingStrategy())
 }
 
-// gathers reports whether a step sees several elements of a window at once.
+// gathers reports whether a step of the program's own sees several elements of a window at once.
 func gathers(step *graph.MultiEdge, in *graph.Inbound) bool {
+	if stages.IsOwnStep(step) {
+		return false
+	}
 	isStateful := step.DoFn != nil && len(step.DoFn.PipelineState()) > 0
 	return isStateful || in.Kind != graph.Main || typex.IsCoGBK(in.From.Type())
 }

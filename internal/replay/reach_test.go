@@ -89,7 +89,7 @@ func TestReachFollowsTheLongestChainOfWindows(t *testing.T) {
 			for _, next := range c.chain {
 				col = next(t, s, col)
 			}
-			if got := replay.ReachOf(s, reader, c.limit); got != c.want {
+			if got := replay.ReachesOf(s, reader, c.limit).Longest; got != c.want {
 				t.Errorf("got %+v, want %+v", got, c.want)
 			}
 		})

@@ -29,21 +29,21 @@ func Done(s beam.Scope, written beam.PCollection) beam.PCollection {
 
 func nothing(record.Batch, func(int64)) {}
 
-// SendReceipts tells the sources how far a sink has written. written is its output, in the global window.
+// SendReceipts tells the sources how far a sink has written. done is as from Done, in the global window.
 //
 // A DoFn cannot read its watermark. So each of a source's watermarks sets a timer, behind the sink.
-func (ids Sources) SendReceipts(s beam.Scope, written beam.PCollection, writesRows bool) error {
+func (ids Sources) SendReceipts(s beam.Scope, done beam.PCollection, sink Sink) error {
 	s = s.Scope("Receipts")
 	if len(ids) == 0 && runner.Chosen().IsLocal() {
-		stages.EndWith(s, Done(s, written))
+		stages.EndWith(s, done)
 	}
 	for _, id := range ids {
 		source, err := id.Find()
 		if err != nil {
 			return err
 		}
-		to := receipt{Source: id, Sink: source.AddSink(writesRows)}
-		watermarks := beam.Flatten(s, source.Watermarks(), Done(s, written))
+		to := receipt{Source: id, Sink: source.AddSink(sink)}
+		watermarks := beam.Flatten(s, source.Watermarks(), done)
 		keyed := beam.ParDo(s, &confirmAtEndFn{To: to}, watermarks)
 		stages.EndWith(s, beam.ParDo(s, &confirmByTimerFn{To: to, Timer: timers.InEventTime("written")}, keyed))
 	}
@@ -67,24 +67,26 @@ func (r receipt) send(ctx context.Context, written int64) error {
 type confirmAtEndFn struct {
 	To receipt
 
-	last *int64
+	watermarks []int64
 }
 
 func (fn *confirmAtEndFn) ProcessElement(ctx context.Context, watermark int64, emit func(string, int64)) {
 	if runner.IsDirect(ctx) {
-		fn.last = &watermark
+		fn.watermarks = append(fn.watermarks, watermark)
 	} else {
 		emit("", watermark)
 	}
 }
 
 func (fn *confirmAtEndFn) FinishBundle(ctx context.Context, _ func(string, int64)) error {
-	last := fn.last
-	if last == nil {
-		return nil
+	watermarks := fn.watermarks
+	fn.watermarks = nil
+	for _, watermark := range watermarks {
+		if err := fn.To.send(ctx, watermark); err != nil {
+			return err
+		}
 	}
-	fn.last = nil
-	return fn.To.send(ctx, *last)
+	return nil
 }
 
 type confirmByTimerFn struct {

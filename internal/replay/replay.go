@@ -9,8 +9,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -26,17 +24,35 @@ var ErrOtherProcess = errors.New("this pipeline was built to read Pub/Sub on the
 
 // Source is a local source, as its sinks see it.
 type Source interface {
-	// Watermarks is a PCollection<int64> with the source's watermark now and then, and at its end.
+	// Watermarks is a PCollection<int64> with the source's watermark now and then, and record.Forever at its end.
 	Watermarks() beam.PCollection
 	// AddSink is called while the graph is built, and returns the sink's number.
-	AddSink(writesRows bool) int
+	AddSink(sink Sink) int
+	// Reaches measures the steps that follow the source so far.
+	Reaches() Reaches
 
 	// Coverage says which windows the source has given whole.
 	Coverage(ctx context.Context) (Coverage, error)
-	// NoteRows says that a sink has had a row of a window with this end.
-	NoteRows(ctx context.Context, end int64) error
+	// Written returns its memory of what the sinks have written.
+	Written(ctx context.Context) (Written, error)
+	// NoteWindow says that a sink has had a row of a window with this end.
+	NoteWindow(ctx context.Context, end int64) error
 	// Confirm says that a sink has written all that is stamped before a time.
 	Confirm(ctx context.Context, sink int, written int64) error
+}
+
+// Sink is a step whose receipts a source waits for before it drops a message.
+type Sink struct {
+	// Withdraw is set for a table of rows. It is called with each receipt, before the source acts on that.
+	Withdraw func(ctx context.Context, written int64) error
+}
+
+// Written is a *stream.Written, which this package must not link.
+type Written interface {
+	NoteRows(table string, schema record.Schema, batches []record.Batch) (hidden int, err error)
+	Withdrawals(table string, schema record.Schema, cut, written int64) (rows []byte, err error)
+	NewRejects(table string, rejects []record.Reject) ([]record.Reject, error)
+	NoteRejects(table string, rejects []record.Reject) error
 }
 
 // Reader is the DoFn of a Source.
@@ -75,49 +91,26 @@ func SourcesOf(l lineage.Lineage) (ids Sources) {
 	return ids
 }
 
-// Coverage says which windows have all their events.
-type Coverage struct {
-	// Run lasts as long as the sources' journals.
-	Run string
-	// A window that starts before Cut may lack events. One that ends by Settled was written before it lost any.
-	Cut, Settled int64
-	// A window that ends after ReadUpTo was still open when the input ended.
-	ReadUpTo int64
-}
-
-// Coverage returns what holds for all the sources together.
-func (ids Sources) Coverage(ctx context.Context) (Coverage, error) {
-	all := Coverage{Cut: -record.Forever, Settled: -record.Forever, ReadUpTo: record.Forever}
-	var runs []string
+func (ids Sources) find() (found []Source, err error) {
 	for _, id := range ids {
 		source, err := id.Find()
 		if err != nil {
-			return Coverage{}, err
+			return nil, err
 		}
-		one, err := source.Coverage(ctx)
-		if err != nil {
-			return Coverage{}, err
-		}
-		runs = append(runs, one.Run)
-		all.Cut = max(all.Cut, one.Cut)
-		all.Settled = max(all.Settled, one.Settled)
-		all.ReadUpTo = min(all.ReadUpTo, one.ReadUpTo)
+		found = append(found, source)
 	}
-	slices.Sort(runs)
-	all.Run = strings.Join(runs, "+")
-	return all, nil
+	return found, nil
 }
 
-// NoteRows tells each source that a sink has had a row of a window with this end.
-func (ids Sources) NoteRows(ctx context.Context, end int64) error {
-	for _, id := range ids {
-		source, err := id.Find()
+// Written returns that of each source.
+func (ids Sources) Written(ctx context.Context) (all []Written, err error) {
+	sources, err := ids.find()
+	for _, source := range sources {
+		written, err := source.Written(ctx)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if err := source.NoteRows(ctx, end); err != nil {
-			return err
-		}
+		all = append(all, written)
 	}
-	return nil
+	return all, err
 }

@@ -34,10 +34,10 @@ type foldCall struct {
 	fn *foldFn
 }
 
-// Call6x0 makes it a reflectx.Func6x0.
-func (c foldCall) Call6x0(at, event, block, part, single, batch any) {
-	c.fn.ProcessElement(
-		at.(beam.EventTime), event, block.(emitBlock), part.(emitPart), single.(emitSingle), batch.(emitBatch))
+// Call7x0 makes it a reflectx.Func7x0.
+func (c foldCall) Call7x0(pane, at, event, block, part, single, batch any) {
+	c.fn.ProcessElement(pane.(beam.PaneInfo), at.(beam.EventTime), event,
+		block.(emitBlock), part.(emitPart), single.(emitSingle), batch.(emitBatch))
 }
 
 type foldFinishCall foldCall

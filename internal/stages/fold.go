@@ -10,7 +10,6 @@ import (
 
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/internal/lineage"
-	"github.com/mullion/mullion/internal/replay/settled"
 )
 
 func init() {
@@ -31,8 +30,8 @@ func allFolded(blocks, parts, singles, rejects beam.PCollection) folded {
 func foldEvents(s beam.Scope, all configs, events beam.PCollection) folded {
 	isPaged := func(c config) bool { return c.Gathering.Way == inPagedState }
 	needsMore := func(c config) bool { return c.Gathering.DedupeStep || isPaged(c) != isPaged(all[0]) }
-	work := folding{Configs: all, Settled: settled.Before(lineage.Of(s, events))}
-	if slices.ContainsFunc(all, needsMore) {
+	work := folding{Configs: all, Sources: localSourcesOf(lineage.Of(s, events))}
+	if slices.ContainsFunc(all, needsMore) || len(work.Sources.Handles) > 0 {
 		return allFolded(beam.ParDo4(s, &foldFn{work}, events))
 	}
 	fn := &foldPlainFn{work}
@@ -48,14 +47,20 @@ func partialsOf(t reflect.Type) beam.TypeDefinition {
 	return beam.TypeDefinition{Var: beam.XType, T: t}
 }
 
-// foldFn is the fold with all its outputs.
+// foldFn is the fold with all its outputs, and with what a local source needs.
 type foldFn struct{ Fold folding }
 
 func (fn *foldFn) Setup() error { return fn.Fold.setup() }
 
+func (fn *foldFn) StartBundle(ctx context.Context, _ emitBlock, _ emitPart, _ emitSingle, _ emitBatch) error {
+	return fn.Fold.Sources.refresh(ctx)
+}
+
 func (fn *foldFn) ProcessElement(
-	at beam.EventTime, event beam.T, block emitBlock, part emitPart, single emitSingle, batch emitBatch,
+	pane beam.PaneInfo, at beam.EventTime, event beam.T,
+	block emitBlock, part emitPart, single emitSingle, batch emitBatch,
 ) {
+	fn.Fold.closeSettled(pane)
 	fn.Fold.add(at, event)
 	if fn.Fold.isFull() {
 		fn.Fold.makeRoom(outputs{block, part, single, batch})

@@ -3,24 +3,20 @@ package stages
 import (
 	"context"
 	"reflect"
-	"sync/atomic"
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/mullion/mullion/internal/combiners"
 	"github.com/mullion/mullion/internal/engine/fold"
-	"github.com/mullion/mullion/internal/replay/settled"
 	"github.com/mullion/mullion/transforms/record"
 )
 
 // folding folds a bundle of events for every aggregation, and emits their blocks at the end.
 type folding struct {
 	Configs configs
-	Settled settled.ID `json:",omitempty"`
+	Sources localSources `json:",omitzero"`
 
-	// settled is nil unless the events come straight from a local source.
-	settled *atomic.Int64
 	scanner *fold.Scanner
 	// emitters has one for each of the scanner's folders. They all use out.
 	emitters []emitter
@@ -46,7 +42,6 @@ func (f *folding) setup() error {
 		return err
 	}
 	f.scanner = f.Configs.newScanner(context.Background(), tables)
-	f.settled = f.Settled.Bound()
 	f.counts = newHeld(f.Configs)
 	f.emitters = f.Configs.emitters(&f.out)
 	for i, folder := range f.scanner.Folders {
@@ -59,9 +54,17 @@ func (f *folding) env() *Environment { return &f.Configs[0].Env }
 
 func (f *folding) foldQueue() {
 	for i, folder := range f.scanner.Folders {
-		f.Configs[i].tellDoubts(folder)
+		f.Configs[i].choosePayloads(folder, f.Sources.watermarkLimit())
 	}
 	f.scanner.FoldQueue()
+}
+
+// closeSettled makes the next event late for the windows that a local source cannot restore.
+func (f *folding) closeSettled(pane beam.PaneInfo) {
+	settled := f.Sources.settledFor(pane)
+	for _, folder := range f.scanner.Folders {
+		folder.Expired = settled
+	}
 }
 
 func (f *folding) add(at beam.EventTime, event beam.T) {
@@ -97,11 +100,6 @@ func (f *folding) queue(event beam.T, stamp int64) {
 	if f.env().Stream && f.env().ByPublishTime {
 		for i, folder := range f.scanner.Folders {
 			folder.Expired = f.Configs[i].expiredAt(stamp)
-		}
-	}
-	if f.settled != nil {
-		for _, folder := range f.scanner.Folders {
-			folder.Expired = f.settled.Load()
 		}
 	}
 	var m record.Message

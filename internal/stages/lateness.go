@@ -12,6 +12,7 @@ import (
 // With publish times the fold does. Otherwise only the step that holds the windows can know the watermark, and by then
 // events have become partial results. So the fold keeps the payloads of those that the clock does not show to be in
 // time, and only they can be late. The others count, and windows are kept for them until the clock too has moved on.
+// A local source knows better than the clock: in a backlog its watermark stands still, and no event can be late.
 
 // clockMargin is how many milliseconds an event may be ahead of the clock, and how many it must have to spare before
 // its window expires, for the clock to vouch for it.
@@ -22,11 +23,14 @@ func (c *config) goesByClock() bool {
 	return c.Env.Stream && !c.Env.ByPublishTime && c.Env.Script == nil && !c.plan.IsGlobal()
 }
 
-// tellDoubts tells a folder whose payloads to keep.
-func (c *config) tellDoubts(folder *fold.Folder) {
+// choosePayloads tells a folder whose payloads to keep. The watermark cannot pass limit before its parts are out.
+func (c *config) choosePayloads(folder *fold.Folder, limit int64) {
 	if c.goesByClock() {
 		soon := time.Now().UnixMilli() + clockMargin
-		folder.MayBeLate = c.expiredAt(soon)
+		if c.Gathering.DedupeStep || c.Env.Distributed { // Only parts that are stamped early hold the watermark.
+			limit = soon
+		}
+		folder.MayBeLate = c.expiredAt(min(soon, limit))
 		folder.Ahead = soon
 	} else if c.Env.Script != nil && !c.Env.ByPublishTime && !c.plan.IsGlobal() {
 		folder.MayBeLate = engine.Never

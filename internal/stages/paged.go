@@ -29,7 +29,7 @@ func (pagedState) emit(out *emitter, part fold.Part, at beam.EventTime) {
 	if part.HasPayloads() { // On Prism an element waits for the timers before its stamp, and those could expire it.
 		at = min(at, beam.EventTime(part.Due+c.plan.Wait+c.plan.Late-1))
 	}
-	if part.HasPayloads() && c.goesByClock() && !c.Env.Distributed { // While it waits, it also blocks the leap timer.
+	if c.goesByClock() && !c.Env.Distributed { // It must hold its window open, and not block the leap timer.
 		at = min(at, beam.EventTime(part.Due+c.plan.Wait-1))
 	}
 	out.part(at, part.Shard, part)

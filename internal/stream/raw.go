@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -33,6 +34,7 @@ type Raw struct {
 	client  *subscription.Client
 	reader  *reader
 	journal *rawJournal
+	written *Written
 	stamper *stamper
 	// disconnect closes the client, once.
 	disconnect func() error
@@ -67,6 +69,7 @@ func OpenRaw(ctx context.Context, settings RawSettings) (*Raw, error) {
 		client:      client,
 		disconnect:  sync.OnceValue(client.Close),
 		journal:     kept,
+		written:     newWritten(filepath.Join(settings.Dir, "written"), kept.history()),
 		stamper:     newStamper(settings.TimeAttribute),
 		freshNewest: -record.Forever,
 		readUpTo:    record.Forever,
@@ -90,6 +93,9 @@ func OpenRaw(ctx context.Context, settings RawSettings) (*Raw, error) {
 // History says what has left the journal so far.
 func (r *Raw) History() History { return r.journal.history() }
 
+// Written returns the memory of what the sinks have written. It is for any goroutine.
+func (r *Raw) Written() *Written { return r.written }
+
 // Warnings returns a sentence for each harmful setting of the subscription.
 func (r *Raw) Warnings() []string { return r.client.Warnings() }
 
@@ -110,6 +116,7 @@ func (r *Raw) Next(ctx context.Context) (pulled []Pulled, more bool, err error) 
 	if err != nil {
 		return nil, false, err
 	}
+	r.written.step.Store(r.journal.nextNumber())
 	pulled = r.pulled
 	r.pulled = nil
 	now := r.reader.clock.Now()
@@ -146,6 +153,7 @@ func (r *Raw) replay() ([]Pulled, bool, error) {
 	if r.journal.unread < unackedSteps {
 		r.reader.seen.noteUnacked(ids, now)
 	}
+	r.written.step.Store(r.journal.nextNumber() - 1)
 	pulled := r.stamper.stamp(fresh)
 	pulled.WasJudged = r.journal.wasJudged()
 	r.journal.noteReplayed(pulled.newest())
@@ -250,8 +258,13 @@ func (r *Raw) Trim(written, latestEnd int64) error {
 	if r.fresh.isEmpty() {
 		lastGiven--
 	}
-	return r.journal.trim(written, latestEnd, lastGiven, r.reader.clock.Now())
+	if err := r.journal.trim(written, latestEnd, lastGiven, r.reader.clock.Now()); err != nil {
+		return err
+	}
+	return r.written.expire(r.journal.history())
 }
 
 // Close stops reading, gives back the messages that are not acked, and unlocks the journal.
-func (r *Raw) Close() error { return errors.Join(r.disconnect(), r.journal.files.Close()) }
+func (r *Raw) Close() error {
+	return errors.Join(r.disconnect(), r.written.close(), r.journal.files.Close())
+}

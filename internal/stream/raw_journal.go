@@ -28,6 +28,8 @@ type Keep struct {
 	Age time.Duration
 	// Confirmed says that sinks report what they have written. Otherwise only time shows that.
 	Confirmed bool
+	// All keeps every message.
+	All bool
 }
 
 // storeEvery is how long messages gather, unacked, before they are stored. A step is a file,
@@ -43,6 +45,9 @@ type History struct {
 	Run string
 	// A window that starts before Cut may lack events. One that ends by Settled was written before it lost any.
 	Cut, Settled int64
+
+	// trimmed is the last step that has gone.
+	trimmed int64
 }
 
 // rawJournal holds a Raw's messages, gives back those of earlier runs, and drops those that no window needs.
@@ -122,7 +127,8 @@ func (j *rawJournal) firstPublished() (int64, error) {
 }
 
 func (j *rawJournal) history() History {
-	return History{Run: j.checkpoint.Run, Cut: j.checkpoint.Cut, Settled: j.checkpoint.Settled}
+	c := j.checkpoint
+	return History{Run: c.Run, Cut: c.Cut, Settled: c.Settled, trimmed: c.Trimmed}
 }
 
 func (j *rawJournal) nextNumber() int64 { return j.checkpoint.Trimmed + int64(len(j.steps)) + 1 }
@@ -144,7 +150,7 @@ func (j *rawJournal) replay() ([]record.Message, error) {
 	return j.replaying.take(restoreAtOnce), nil
 }
 
-// wasJudged reports whether the messages that replay last returned came before the last trim.
+// wasJudged reports whether the messages that replay last returned came before the last call of trim.
 func (j *rawJournal) wasJudged() bool { return j.nextNumber()-1 <= j.checkpoint.Judged }
 
 // noteReplayed takes the latest time of the messages that replay last returned.
@@ -170,7 +176,7 @@ func (j *rawJournal) trim(written, latestEnd, lastGiven int64, now time.Time) er
 	for _, step := range j.steps[:max(len(j.steps)-unackedSteps, 0)] {
 		cut := step.newest + eventAhead + j.keep.Gap
 		settled := cut + j.keep.Span
-		if settled+j.keep.Lateness > written || !j.isOld(step, now) {
+		if j.keep.All || settled+j.keep.Lateness > written || !j.isOld(step, now) {
 			break
 		}
 		count++
@@ -178,11 +184,11 @@ func (j *rawJournal) trim(written, latestEnd, lastGiven int64, now time.Time) er
 		// The times in payloads may be far behind those of messages, and later windows are then still to come.
 		next.Settled = max(next.Settled, min(settled, latestEnd))
 	}
-	if count == 0 {
+	next.Trimmed += int64(count)
+	next.Judged = max(next.Judged, lastGiven) // Even if no step goes, another source may be settling these windows.
+	if next == j.checkpoint {
 		return nil
 	}
-	next.Trimmed += int64(count)
-	next.Judged = lastGiven
 	j.checkpoint = next
 	j.steps = j.steps[count:]
 	return j.files.Checkpoint(next.Trimmed, &next)

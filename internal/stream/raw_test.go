@@ -78,7 +78,6 @@ func (s *scriptedRaw) wait(seconds int) {
 	}
 }
 
-// L10
 func TestAFailedPullHoldsARawsWatermark(t *testing.T) {
 	s := openScripted(t, RawSettings{})
 	s.deliver(time.Minute, nil)
@@ -131,6 +130,19 @@ func TestASilentRawFollowsTheClockIfAsked(t *testing.T) {
 	s.wait(12)
 	if got, want := s.Watermark(), s.now.UnixMilli()-staleAge; got != want {
 		t.Errorf("the watermark is %d, want %d", got, want)
+	}
+}
+
+func TestARawJournalThatKeepsAllDropsNothing(t *testing.T) {
+	start := time.UnixMilli(0)
+	j, err := openRawJournal(t.TempDir(), Keep{Confirmed: true, All: true}, start)
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = errors.Join(j.append(&rawStep{}, 0, start), j.append(&rawStep{}, 0, start),
+		j.trim(record.Forever, record.Forever, 2, time.Now()), j.files.Close())
+	if err != nil || j.checkpoint.Trimmed != 0 {
+		t.Errorf("%d steps were trimmed (%v)", j.checkpoint.Trimmed, err)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/lineage"
 	"github.com/mullion/mullion/internal/plans"
+	"github.com/mullion/mullion/internal/replay"
 	"github.com/mullion/mullion/internal/runner"
 	"github.com/mullion/mullion/internal/stages"
 	"github.com/mullion/mullion/internal/structs"
@@ -45,7 +46,7 @@ func Events(s beam.Scope, a spec.Aggregation, events beam.PCollection, options .
 	if err != nil {
 		return Result{}, err
 	}
-	return aggregateEvents(s, plan, chosen, events), nil
+	return aggregateEvents(s, plan, chosen, events)
 }
 
 func compile(a spec.Aggregation, chosen settings, patterns ...string) (*engine.Plan, error) {
@@ -83,17 +84,21 @@ func fitToEvents(s beam.Scope, a spec.Aggregation, events beam.PCollection, opti
 	return chosen, nil
 }
 
-func aggregateEvents(s beam.Scope, plan *engine.Plan, chosen settings, events beam.PCollection) Result {
+func aggregateEvents(s beam.Scope, plan *engine.Plan, chosen settings, events beam.PCollection) (Result, error) {
 	env := chosen.env
 	if env.Stream && env.Script == nil && plan.IsGlobal() && plan.Early == 0 {
 		slog.Warn("a global window on a stream gives no rows until the stream ends or is drained; " +
 			"set Early for running rows, or choose another window")
 	}
 	s = s.Scope("Aggregate")
+	var batches beam.PCollection
 	if runner.Chosen() == runner.Unnamed && env.Stream && stages.ComesFromLocalSource(lineage.Of(s, events)) {
-		return newResult(plan, chosen, stages.EventsOnEitherRunner(s, plan, env, events))
+		batches = stages.EventsOnEitherRunner(s, plan, env, events)
+	} else {
+		batches = allBatches(s, stages.Events(s, []*engine.Plan{plan}, env, events))
 	}
-	return newResult(plan, chosen, allBatches(s, stages.Events(s, []*engine.Plan{plan}, env, events)))
+	batches, err := replay.Cover(s, plan.Schema, batches)
+	return newResult(plan, chosen, batches), err
 }
 
 func kindsOfFields(event reflect.Type) map[string]record.Kind {

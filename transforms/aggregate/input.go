@@ -38,7 +38,7 @@ func checkElements(s beam.Scope, events beam.PCollection) error {
 	if !events.IsValid() {
 		return oneMistake("events", "the PCollection is not valid; check the error of the call that should have made it")
 	}
-	if !lineage.IsIn(s, events) {
+	if lineage.Of(s, events).Maker() == nil {
 		return oneMistake("events", "the PCollection belongs to another pipeline than the scope")
 	}
 	switch element := events.Type().Type(); {

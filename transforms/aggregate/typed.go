@@ -42,7 +42,10 @@ func Into[Row any](
 	if err != nil {
 		return rows, rejected, err
 	}
-	result := aggregateEvents(s, plan, chosen, events)
+	result, err := aggregateEvents(s, plan, chosen, events)
+	if err != nil {
+		return rows, rejected, err
+	}
 	rows, err = Rows[Row](s, result)
 	if err != nil {
 		return rows, rejected, err

@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"reflect"
@@ -68,18 +69,19 @@ func ToBigQuery(s beam.Scope, table string, rows beam.PCollection, keys ...strin
 
 	s = s.Scope("ToBigQuery " + t.Name)
 	run := beam.ParDo(s, &prepareFn{Place: place}, beam.Impulse(s))
-	batches := encoder.toBatches(s, rows)
-	batches = beam.ParDo(s, &coverFn{Schema: place.Schema, Sources: sources, Bounded: t.Backfill}, batches)
+	batches := sources.CoverForTable(s, place.Schema, encoder.toBatches(s, rows))
+	out := writer{Place: place, Sources: sources}
 	if len(sources) > 0 {
-		written := beam.ParDo(s, &writeFn{Writer: writer{Place: place}, Sources: sources}, batches)
-		return sources.SendReceipts(s, written, true)
+		withdraw := func(ctx context.Context, written int64) error { return place.withdrawStale(ctx, sources, written) }
+		done := replay.Done(s, beam.ParDo(s, &writeFn{Writer: out}, batches))
+		return sources.SendReceipts(s, done, replay.Sink{Withdraw: withdraw})
 	}
-	written := beam.ParDo(s, &writeInRunFn{Writer: writer{Place: place}}, batches, beam.SideInput{Input: run})
+	done := replay.Done(s, beam.ParDo(s, &writeInRunFn{Writer: out}, batches, beam.SideInput{Input: run}))
 	if t.Backfill {
-		beam.ParDo0(s, &replaceFn{Place: place}, run, beam.SideInput{Input: replay.Done(s, written)})
+		beam.ParDo0(s, &replaceFn{Place: place}, run, beam.SideInput{Input: done})
 		return nil
 	}
-	return sources.SendReceipts(s, written, true)
+	return sources.SendReceipts(s, done, replay.Sink{})
 }
 
 // RejectsToBigQuery appends a PCollection<record.Reject>, in any windows, to a plain table, at least once.
@@ -102,8 +104,8 @@ func RejectsToBigQuery(s beam.Scope, table string, rejects beam.PCollection) err
 	s = s.Scope("RejectsToBigQuery " + t.Name)
 	beam.ParDo(s, &prepareFn{Place: place}, beam.Impulse(s))
 	batches := beam.ParDo(s, batchOfReject, beam.WindowInto(s, window.NewGlobalWindows(), rejects))
-	written := beam.ParDo(s, &writeFn{Writer: writer{Place: place}}, batches)
-	return sources.SendReceipts(s, written, false)
+	written := beam.ParDo(s, &writeFn{Writer: writer{Place: place, Sources: sources}}, batches)
+	return sources.SendReceipts(s, replay.Done(s, written), replay.Sink{})
 }
 
 func batchOfReject(reject record.Reject) record.Batch {

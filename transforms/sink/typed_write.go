@@ -14,6 +14,7 @@ import (
 
 	"github.com/mullion/mullion/internal/gcp"
 	"github.com/mullion/mullion/internal/replay"
+	"github.com/mullion/mullion/internal/writing"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -48,30 +49,42 @@ func (p place) refused() place {
 	return place{ID: p.ID + "/refused", Table: t, Rejects: true}
 }
 
-// preparations holds a *preparation for each place, so that a worker's many DoFns ask BigQuery once.
-var preparations sync.Map
+// sharedByPlace holds a *sharedState for each place's ID.
+var sharedByPlace sync.Map
 
-type preparation struct {
-	sync.Mutex
-	isDone bool
+// sharedState is what the many DoFns of one worker share for a place.
+type sharedState struct {
+	preparing  sync.Mutex
+	isPrepared bool
+	// withdrawing keeps a row from being noted while tombstones are on their way, so that it is written after them.
+	withdrawing sync.Mutex
 }
 
-// prepare outlasts an outage, as a write does.
+func (p place) shared() *sharedState {
+	found, _ := sharedByPlace.LoadOrStore(p.ID, new(sharedState))
+	state, _ := found.(*sharedState)
+	return state
+}
+
+// prepare asks BigQuery once. It outlasts an outage, as a write does.
 func (p place) prepare(ctx context.Context) error {
-	found, _ := preparations.LoadOrStore(p.ID, new(preparation))
-	once, _ := found.(*preparation)
-	once.Lock()
-	defer once.Unlock()
-	if once.isDone {
+	shared := p.shared()
+	shared.preparing.Lock()
+	defer shared.preparing.Unlock()
+	if shared.isPrepared {
 		return nil
 	}
-	err := gcp.Retry(ctx, p.Table.String(), gcp.Transient, func() error {
+	attempt := func() error {
 		if p.Rejects {
 			return p.Table.PrepareRejects(ctx)
 		}
 		return p.Table.Prepare(ctx, p.Schema)
+	}
+	// The REST client retries in silence for as long as an attempt lasts, so Retry alone would warn too late.
+	err := writing.To(writing.Output{Place: "bq://" + p.Table.String()}, func() error {
+		return gcp.Retry(ctx, p.Table.String(), gcp.Transient, attempt)
 	})
-	once.isDone = err == nil
+	shared.isPrepared = err == nil
 	return err
 }
 
@@ -87,9 +100,11 @@ func (fn *prepareFn) ProcessElement(ctx context.Context, _ []byte) (run string, 
 
 // writer is bigQueryFn for a place. It prepares that too, since an update may have added columns.
 type writer struct {
-	Place place
+	Place   place
+	Sources replay.Sources
 
-	out, refused *bigQueryFn
+	out, refused      *bigQueryFn
+	hasWarnedOfHidden bool
 }
 
 func (w *writer) isOpen() bool { return w.out != nil }
@@ -122,17 +137,30 @@ func (w *writer) flush(ctx context.Context, emit emitBatch) error {
 	if !w.isOpen() {
 		return nil
 	}
-	var refused []record.Reject
-	err := w.out.FinishBundle(ctx, func(at beam.EventTime, written record.Batch) {
-		if !w.Place.Rejects {
-			refused = append(refused, written.Rejects...)
-		}
-		emit(at, record.Batch{})
-	})
-	if err != nil || len(refused) == 0 {
+	return w.out.held.release(ctx, w.write, func(at beam.EventTime, _ record.Batch) { emit(at, record.Batch{}) })
+}
+
+func (w *writer) write(ctx context.Context, batches []record.Batch) error {
+	if w.Place.Rejects {
+		return w.writeNewRejects(ctx, w.out, rejectsOf(batches))
+	}
+	if err := w.noteRows(ctx, batches); err != nil {
 		return err
 	}
-	return w.keepRefused(ctx, refused)
+	if err := watched("bq://"+w.Place.Table.String(), w.out.writeRows)(ctx, batches); err != nil {
+		return err
+	}
+	if refused := rejectsOf(batches); len(refused) > 0 {
+		return w.keepRefused(ctx, refused)
+	}
+	return nil
+}
+
+func rejectsOf(batches []record.Batch) (rejects []record.Reject) {
+	for _, batch := range batches {
+		rejects = append(rejects, batch.Rejects...)
+	}
+	return rejects
 }
 
 func (w *writer) keepRefused(ctx context.Context, rows []record.Reject) (err error) {
@@ -145,7 +173,7 @@ func (w *writer) keepRefused(ctx context.Context, rows []record.Reject) (err err
 			return err
 		}
 	}
-	return w.refused.writeRejects(ctx, []record.Batch{{Rejects: rows}})
+	return w.writeNewRejects(ctx, w.refused, rows)
 }
 
 func (w *writer) close() {
@@ -158,13 +186,13 @@ func (w *writer) close() {
 
 // writeFn writes rejects, or the rows of local sources under the run id of their journals.
 type writeFn struct {
-	Writer  writer
-	Sources replay.Sources
+	replay.Guarded
+	Writer writer
 }
 
 func (fn *writeFn) ProcessElement(ctx context.Context, at beam.EventTime, batch record.Batch, emit emitBatch) error {
 	if !fn.Writer.isOpen() {
-		coverage, err := fn.Sources.Coverage(ctx)
+		coverage, err := fn.Writer.Sources.Coverage(ctx)
 		if err != nil {
 			return err
 		}

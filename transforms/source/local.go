@@ -4,16 +4,21 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
+	"reflect"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/mullion/mullion/internal/lineage"
+	"github.com/mullion/mullion/internal/local"
 	"github.com/mullion/mullion/internal/replay"
-	"github.com/mullion/mullion/internal/replay/settled"
 	"github.com/mullion/mullion/internal/runner"
+	"github.com/mullion/mullion/internal/stages"
 	"github.com/mullion/mullion/internal/stream"
+	"github.com/mullion/mullion/transforms/record"
 )
 
 // localSource is one source of one graph, in the process that built it. It is a replay.Source.
@@ -23,8 +28,7 @@ type localSource struct {
 	// fn is the DoFn in the graph. Prism runs copies of it.
 	fn         *pullFn
 	watermarks beam.PCollection
-	sinks      int
-	hasRowSink bool
+	sinks      []replay.Sink
 
 	lock sync.Mutex
 	// run is nil until the pipeline runs.
@@ -44,8 +48,10 @@ func readLocally(s beam.Scope, chosen settings) (messages beam.PCollection, err 
 	}
 	s = s.Scope("PubSub")
 	source := &localSource{settings: chosen, scope: s}
-	source.fn = &pullFn{Source: replay.Register(source), Settled: settled.Register(), source: source}
-	messages, source.watermarks = beam.ParDo2(s, source.fn, beam.Impulse(s))
+	source.fn = &pullFn{Source: replay.Register(source), State: local.Share(stages.StateOfSource(source.state))}
+	source.fn.source = source
+	ofMessages := beam.TypeDefinition{Var: beam.ZType, T: reflect.TypeFor[record.Message]()}
+	messages, source.watermarks = beam.ParDo2(s, source.fn, beam.Impulse(s), ofMessages)
 	return messages, nil
 }
 
@@ -61,10 +67,9 @@ func localSources(s beam.Scope) (found []*localSource) {
 	return found
 }
 
-// rawSettings looks at the graph, so it must wait until that is whole.
-func (l *localSource) rawSettings(ctx context.Context) stream.RawSettings {
+func (l *localSource) rawSettings(ctx context.Context, reaches replay.Reaches) stream.RawSettings {
 	chosen := l.settings
-	reach := replay.ReachOf(l.scope, l.fn, chosen.keep)
+	reach := reaches.Longest
 	return stream.RawSettings{
 		Input:         chosen.input,
 		Job:           chosen.subscriber,
@@ -76,7 +81,8 @@ func (l *localSource) rawSettings(ctx context.Context) stream.RawSettings {
 			Gap:       reach.Gap,
 			Lateness:  reach.Lateness,
 			Age:       cmp.Or(chosen.keep, time.Hour),
-			Confirmed: l.hasRowSink,
+			Confirmed: slices.ContainsFunc(l.sinks, func(sink replay.Sink) bool { return sink.Withdraw != nil }),
+			All:       reaches.Unguarded != "" && chosen.keep == 0,
 		},
 		// A silent source would hold up the windows of the others. One that is alone can wait for its first event.
 		FollowsClock: len(localSources(l.scope)) > 1,
@@ -93,12 +99,27 @@ func (l *localSource) runOf(ctx context.Context) (*run, error) {
 	if l.run != nil && l.run.life.Err() == nil {
 		return l.run, nil
 	}
-	opened, err := openRun(ctx, l.rawSettings(ctx), l.sinks)
+	reaches := l.Reaches() // Only now is the graph whole.
+	opened, err := openRun(ctx, l.rawSettings(ctx, reaches), len(l.sinks))
 	if err != nil {
 		return nil, err
 	}
+	if reaches.Unguarded != "" {
+		warnOfUnguarded(reaches.Unguarded, opened)
+	}
 	l.run = opened
 	return opened, nil
+}
+
+func warnOfUnguarded(step string, r *run) {
+	const remedy = "pass the windows' results through source.WholeWindows before that step"
+	if r.history.Cut != -record.Forever {
+		slog.Warn(fmt.Sprintf("%s may get a part of any window that starts before %s, whose messages have left the "+
+			"journal; %s", step, time.UnixMilli(r.history.Cut).UTC().Format(time.RFC3339), remedy))
+	} else if r.settings.Keep.All {
+		slog.Warn(fmt.Sprintf("%s keeps every message, so that no restart gives %s a part of a window; "+
+			"to let old ones go, %s", r.settings.Dir, step, remedy))
+	}
 }
 
 // endRun closes the run, if there is one.
@@ -113,10 +134,31 @@ func (l *localSource) endRun() error {
 
 func (l *localSource) Watermarks() beam.PCollection { return l.watermarks }
 
-func (l *localSource) AddSink(writesRows bool) int {
-	l.hasRowSink = l.hasRowSink || writesRows
-	l.sinks++
-	return l.sinks - 1
+func (l *localSource) AddSink(sink replay.Sink) int {
+	l.sinks = append(l.sinks, sink)
+	return len(l.sinks) - 1
+}
+
+func (l *localSource) Reaches() replay.Reaches {
+	return replay.ReachesOf(l.scope, l.fn, l.settings.keep)
+}
+
+func (l *localSource) state(ctx context.Context) (stages.SourceState, error) {
+	current, err := l.runOf(ctx)
+	if err != nil {
+		return stages.SourceState{}, err
+	}
+	return stages.SourceState{
+		Settled: current.history.Settled, Watermark: current.watermark.Load(), HasGivenNew: &current.hasGivenNew,
+	}, nil
+}
+
+func (l *localSource) Written(ctx context.Context) (replay.Written, error) {
+	current, err := l.runOf(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return current.written, nil
 }
 
 func (l *localSource) Coverage(ctx context.Context) (replay.Coverage, error) {
@@ -127,12 +169,12 @@ func (l *localSource) Coverage(ctx context.Context) (replay.Coverage, error) {
 	return current.coverage(), nil
 }
 
-func (l *localSource) NoteRows(ctx context.Context, end int64) error {
+func (l *localSource) NoteWindow(ctx context.Context, end int64) error {
 	current, err := l.runOf(ctx)
 	if err != nil {
 		return err
 	}
-	current.noteRows(end)
+	current.noteWindow(end)
 	return nil
 }
 
@@ -140,6 +182,14 @@ func (l *localSource) Confirm(ctx context.Context, sink int, written int64) erro
 	current, err := l.runOf(ctx)
 	if err != nil {
 		return err
+	}
+	if withdraw := l.sinks[sink].Withdraw; withdraw != nil {
+		if err := withdraw(ctx, written); err != nil {
+			return err
+		}
+	}
+	if written == record.Forever { // The input has ended, but the next run goes on with the open windows.
+		return nil
 	}
 	return current.confirm(sink, written)
 }

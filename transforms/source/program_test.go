@@ -14,6 +14,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/state"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners"
 
@@ -37,6 +38,11 @@ type program struct {
 	// ByAttribute takes times from the attribute t, and otherwise they come from the payload.
 	ByAttribute     bool
 	UntilIdle, Keep time.Duration
+	// Detour puts a Flatten, a side input and state before Into.
+	Detour bool
+	// Having is that of Into. Print sends the rows to stdout in place of BigQuery, and Whole through WholeWindows.
+	Having       string
+	Print, Whole bool
 }
 
 func (p program) job() oracle.Job { return oracle.Job{Window: p.Window, Measures: []string{"sum(n)"}} }
@@ -58,6 +64,11 @@ func init() {
 	register.Emitter3[beam.EventTime, string, int64]()
 	register.Function2x1(add)
 	register.Function2x1(toTotal)
+	register.Function2x0(printRow)
+	register.Function2x2(keyBeside)
+	register.Function2x0(ignore)
+	register.Emitter1[record.Message]()
+	register.DoFn3x2[state.Provider, string, record.Message, record.Message, error](&lastIDFn{})
 	beam.RegisterType(reflect.TypeFor[total]())
 }
 
@@ -75,6 +86,29 @@ func add(a, b int64) int64 { return a + b }
 
 func toTotal(k string, sum int64) bareTotal { return bareTotal{k, sum} }
 
+func printRow(w beam.Window, row beam.T) {
+	fmt.Println((w.MaxTimestamp()+1-longAgo).Milliseconds()/hour, row)
+}
+
+func ignore([]byte, func(record.Message)) {}
+
+func keyBeside(m record.Message, key string) (string, record.Message) { return key, m }
+
+type lastIDFn struct{ Last state.Value[string] }
+
+func (fn *lastIDFn) ProcessElement(sp state.Provider, _ string, m record.Message) (record.Message, error) {
+	return m, fn.Last.Write(sp, m.ID)
+}
+
+func (p program) detour(s beam.Scope, messages beam.PCollection) beam.PCollection {
+	messages = beam.Flatten(s, messages, beam.ParDo(s, ignore, beam.Impulse(s)))
+	keyed := beam.ParDo(s, keyBeside, messages, beam.SideInput{Input: beam.Create(s, "key")})
+	if p.Runner == "direct" { // It has no state.
+		return beam.DropKey(s, keyed)
+	}
+	return beam.ParDo(s, &lastIDFn{Last: state.MakeValueState[string]("last")}, keyed)
+}
+
 func (p program) build(s beam.Scope) error {
 	options := []source.Option{source.UntilIdle(p.UntilIdle), source.Keep(p.Keep)}
 	if p.ByAttribute {
@@ -87,13 +121,29 @@ func (p program) build(s beam.Scope) error {
 	if p.Stock {
 		windows := window.NewFixedWindows(time.Duration(p.Window.Size) * time.Millisecond)
 		sums := beam.CombinePerKey(s, add, beam.WindowInto(s, windows, beam.ParDo(s, parseEvent, messages)))
-		return sink.ToBigQuery(s, "p.d.totals", beam.ParDo(s, toTotal, sums), "k")
+		if p.Whole {
+			sums, err = source.WholeWindows(s, sums)
+		}
+		return errors.Join(err, p.write(s, beam.ParDo(s, toTotal, sums)))
 	}
-	rows, rejects, err := aggregate.Into[total](s, p.job().Spec(), messages)
+	if p.Detour {
+		messages = p.detour(s, messages)
+	}
+	a := p.job().Spec()
+	a.Having = p.Having
+	rows, rejects, err := aggregate.Into[total](s, a, messages)
 	if err != nil {
 		return err
 	}
-	return errors.Join(sink.ToBigQuery(s, "p.d.totals", rows), sink.RejectsToBigQuery(s, "p.d.rejects", rejects))
+	return errors.Join(p.write(s, rows), sink.RejectsToBigQuery(s, "p.d.rejects", rejects))
+}
+
+func (p program) write(s beam.Scope, rows beam.PCollection) error {
+	if p.Print {
+		beam.ParDo0(s, printRow, rows)
+		return nil
+	}
+	return sink.ToBigQuery(s, "p.d.totals", rows, "k")
 }
 
 func (p program) run(ctx context.Context) error {

@@ -9,8 +9,8 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
+	"github.com/mullion/mullion/internal/local"
 	"github.com/mullion/mullion/internal/replay"
-	"github.com/mullion/mullion/internal/replay/settled"
 	"github.com/mullion/mullion/internal/runner"
 	"github.com/mullion/mullion/internal/stages"
 	"github.com/mullion/mullion/internal/stream"
@@ -19,7 +19,6 @@ import (
 
 func init() {
 	beam.RegisterDoFn(&pullFn{})
-	register.Emitter2[beam.EventTime, record.Message]()
 	register.Emitter2[beam.EventTime, int64]()
 }
 
@@ -28,16 +27,13 @@ const busyTurn, idleTurn = 200 * time.Millisecond, time.Second
 
 var untimedMessages = beam.NewCounter("mullion", "untimed")
 
-type (
-	emitMessage   = func(beam.EventTime, record.Message)
-	emitWatermark = func(beam.EventTime, int64)
-)
+type emitWatermark = func(beam.EventTime, int64)
 
 // pullFn reads on both local runners. On Prism each call is one turn. The direct runner calls it only once.
 type pullFn struct {
 	stages.UnboundedSource
-	Source  replay.ID
-	Settled settled.ID
+	Source replay.ID
+	State  local.Handle
 
 	source    *localSource
 	isDirect  bool
@@ -46,7 +42,7 @@ type pullFn struct {
 
 func (fn *pullFn) SourceID() replay.ID { return fn.Source }
 
-func (fn *pullFn) SettledID() settled.ID { return fn.Settled }
+func (fn *pullFn) StateHandle() local.Handle { return fn.State }
 
 func (fn *pullFn) Setup(ctx context.Context) error {
 	source, err := fn.Source.Find()
@@ -62,7 +58,7 @@ func (fn *pullFn) CreateWatermarkEstimator() *sdf.ManualWatermarkEstimator {
 }
 
 func (fn *pullFn) ProcessElement(
-	ctx context.Context, tracker *sdf.LockRTracker, _ []byte, emit emitMessage, toSinks emitWatermark,
+	ctx context.Context, tracker *sdf.LockRTracker, _ []byte, emit emitPulled, toSinks emitWatermark,
 ) (sdf.ProcessContinuation, error) {
 	current, err := fn.source.runOf(ctx)
 	if err != nil {
@@ -76,7 +72,8 @@ func (fn *pullFn) ProcessElement(
 			return sdf.StopProcessing(), err
 		}
 		for i := range pulled {
-			fn.emitPulled(ctx, current, &pulled[i], emit)
+			notePulled(ctx, current, &pulled[i])
+			emit(&pulled[i])
 			length = busyTurn
 		}
 		if more && (fn.isDirect || time.Since(began) < length) {
@@ -84,22 +81,20 @@ func (fn *pullFn) ProcessElement(
 		}
 		fn.estimator.UpdateWatermark(time.UnixMilli(watermark))
 		err = current.report(watermark, !more, func(at int64) { toSinks(mtime.Time(at), at) })
+		if !more {
+			toSinks(mtime.Time(watermark), record.Forever)
+		}
 		return stages.EndTurn(tracker, more), err
 	}
 }
 
-func (fn *pullFn) emitPulled(ctx context.Context, current *run, pulled *stream.Pulled, emit emitMessage) {
+func notePulled(ctx context.Context, current *run, pulled *stream.Pulled) {
 	if len(pulled.Untimed) > 0 {
 		untimedMessages.Inc(ctx, int64(len(pulled.Untimed)))
 		current.warnOfUntimed(pulled.Messages[pulled.Untimed[0]])
 	}
-	bound := current.history.Settled
-	if pulled.WasJudged {
-		bound = -record.Forever
-	}
-	fn.Settled.Bound().Store(bound)
-	for i, m := range pulled.Messages {
-		emit(mtime.Time(pulled.Times[i]), m)
+	if !pulled.WasJudged {
+		current.hasGivenNew.Store(true)
 	}
 }
 

@@ -64,10 +64,28 @@ func (r *rig) command(untilIdle time.Duration) *exec.Cmd {
 	return p.command(r, r.Services, r.dir)
 }
 
-func (r *rig) runToEnd() {
+// runToEnd returns what the program has printed and logged.
+func (r *rig) runToEnd() (printed, logged string) {
 	r.Helper()
-	if output, err := r.command(soon).CombinedOutput(); err != nil {
-		r.Fatalf("%v\n%s", err, output[max(len(output)-2000, 0):])
+	command := r.command(soon)
+	var log bytes.Buffer
+	command.Stderr = &log
+	output, err := command.Output()
+	if err != nil {
+		r.Fatalf("%v\n%s", err, log.Bytes()[max(log.Len()-2000, 0):])
+	}
+	return string(output), log.String()
+}
+
+// send publishes one event, which the oracle is not told of.
+func (r *rig) send(at int64, key string, n int) {
+	mustSucceed(r, r.Publish(topic, []record.Message{timed(fmt.Sprintf(`{"t":%d,"k":%q,"n":%d}`, at, key, n), at)}))
+}
+
+func (r *rig) wantCells(query string, want ...string) {
+	r.Helper()
+	if got := r.cells(query); !cmp.Equal(got, want) {
+		r.Errorf("%s gives %q, want %q", query, got, want)
 	}
 }
 
@@ -161,9 +179,8 @@ func TestTheTableIsRightAfterKillsAndRestarts(t *testing.T) {
 			r.publish(2000, longAgo+5*minute, 10*minute)
 			r.runToEnd()
 			r.wantOraclesRows()
-			rejects := r.cells(`SELECT DISTINCT cause, payload FROM "d.rejects"`)
-			if !p.Stock && !cmp.Equal(rejects, []string{"[malformed {cut off]"}) {
-				t.Errorf("the rejects are %q", rejects)
+			if !p.Stock {
+				r.wantCells(`SELECT cause, payload FROM "d.rejects"`, "[malformed {cut off]")
 			}
 		})
 	}
@@ -212,10 +229,12 @@ func TestAStragglerForASettledWindowIsRejected(t *testing.T) {
 	for _, p := range []program{
 		{Runner: "direct", Flag: true, Window: hours},
 		{Runner: "direct", Window: oracle.Window{Type: "sliding", Size: hour, Every: hour / 2}},
+		{Runner: "direct", Window: hours, Detour: true},
 		{Runner: "prism", Window: hours},
+		{Runner: "prism", Flag: true, Window: hours, Detour: true},
 		{Runner: "prism", Flag: true, Window: oracle.Window{Type: "session", Gap: minute}},
 	} {
-		t.Run(p.Runner+" "+p.Window.Type, func(t *testing.T) {
+		t.Run(fmt.Sprintf("%s %s detour=%t", p.Runner, p.Window.Type, p.Detour), func(t *testing.T) {
 			p.ByAttribute = true
 			p.Keep = time.Millisecond
 			r := newRig(t, p)
@@ -241,10 +260,7 @@ func TestAStragglerForASettledWindowIsRejected(t *testing.T) {
 			r.publish(30, longAgo+4*hour, minute)
 			r.runToEnd()
 			r.wantOraclesRows()
-			rejects := r.cells(`SELECT DISTINCT cause, payload FROM "d.rejects"`)
-			if want := []string{fmt.Sprintf("[late %s]", straggler.JSON())}; !cmp.Equal(rejects, want) {
-				t.Errorf("the rejects are %q, want %q", rejects, want)
-			}
+			r.wantCells(`SELECT cause, payload FROM "d.rejects"`, fmt.Sprintf("[late %s]", straggler.JSON()))
 		})
 	}
 }
@@ -286,10 +302,7 @@ func TestAnOpenWindowIsPartial(t *testing.T) {
 			r.publish(1, longAgo, 1)
 			r.publish(1, time.Now().UnixMilli()+10*minute, 1)
 			r.runToEnd()
-			got := r.cells(`SELECT _partial FROM "d.totals" ORDER BY window_start`)
-			if !cmp.Equal(got, []string{"[false]", "[true]"}) {
-				t.Errorf("_partial is %q", got)
-			}
+			r.wantCells(`SELECT _partial FROM "d.totals" ORDER BY window_start`, "[false]", "[true]")
 		})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mullion/mullion/internal/replay"
@@ -31,11 +32,15 @@ type run struct {
 	close func() error
 	// history is as of the start. What is trimmed later is still in the runner's memory.
 	history stream.History
+	written *stream.Written
+	// watermark and hasGivenNew are those of a stages.SourceState.
+	watermark   atomic.Int64
+	hasGivenNew atomic.Bool
 
 	// stateLock guards the next three, so that no sink waits for a pull.
 	stateLock sync.Mutex
-	// written says how far each sink has written.
-	written             []int64
+	// confirmed says how far each sink has written.
+	confirmed           []int64
 	latestEnd, readUpTo int64
 
 	rawLock sync.Mutex
@@ -69,10 +74,12 @@ func openRun(ctx context.Context, settings stream.RawSettings, sinks int) (*run,
 		settings:  settings,
 		raw:       raw,
 		history:   raw.History(),
-		written:   slices.Repeat([]int64{-record.Forever}, sinks),
+		written:   raw.Written(),
+		confirmed: slices.Repeat([]int64{-record.Forever}, sinks),
 		latestEnd: -record.Forever,
 		readUpTo:  record.Forever,
 	}
+	r.watermark.Store(-record.Forever)
 	r.life, r.endLife = context.WithCancel(ctx)
 	r.close = sync.OnceValue(r.closeNow)
 	runs.Store(settings.Dir, r)
@@ -112,7 +119,7 @@ func (r *run) coverage() replay.Coverage {
 	return replay.Coverage{Run: r.history.Run, Cut: r.history.Cut, Settled: r.history.Settled, ReadUpTo: r.readUpTo}
 }
 
-func (r *run) noteRows(end int64) {
+func (r *run) noteWindow(end int64) {
 	r.stateLock.Lock()
 	defer r.stateLock.Unlock()
 	r.latestEnd = max(r.latestEnd, end)
@@ -120,10 +127,14 @@ func (r *run) noteRows(end int64) {
 
 func (r *run) confirm(sink int, written int64) error {
 	r.stateLock.Lock()
-	r.written[sink] = max(r.written[sink], written)
-	byAll := slices.Min(r.written)
+	before := slices.Min(r.confirmed)
+	r.confirmed[sink] = max(r.confirmed[sink], written)
+	byAll := slices.Min(r.confirmed)
 	latestEnd := r.latestEnd
 	r.stateLock.Unlock()
+	if byAll == before { // Some sink is behind, and may have a reject to write.
+		return nil
+	}
 	return r.trim(byAll, latestEnd)
 }
 
@@ -138,12 +149,13 @@ func (r *run) trim(written, latestEnd int64) error {
 
 // report passes a watermark to the sinks now and then. With no sinks, it trims by that alone.
 func (r *run) report(watermark int64, isLast bool, toSinks func(int64)) error {
+	r.watermark.Store(watermark)
 	isDue := isLast || time.Since(r.reportedAt) >= reportEvery
 	if !isDue || watermark == -record.Forever {
 		return nil
 	}
 	r.reportedAt = time.Now()
-	if len(r.written) == 0 {
+	if len(r.confirmed) == 0 {
 		return r.trim(watermark, -record.Forever)
 	}
 	toSinks(watermark)

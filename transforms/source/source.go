@@ -11,6 +11,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/mullion/mullion/internal/gcp"
+	"github.com/mullion/mullion/internal/replay"
 	"github.com/mullion/mullion/internal/runner"
 )
 
@@ -48,6 +49,19 @@ func PubSub(s beam.Scope, name string, options ...Option) (beam.PCollection, err
 		return beam.PCollection{}, err
 	}
 	return Dataflow(s, chosen.subscription(), chosen.timeAttribute)
+}
+
+// WholeWindows returns the results of Beam's own windows, less those that a restart of a local source makes from a part
+// of their messages. An earlier run has given those whole. col holds single elements or pairs, still in their windows.
+//
+// Put it before a sink of your own; aggregate.Into and sink.ToBigQuery need none. Without it the source keeps every
+// message, unless [Keep] is given. On Dataflow it returns col.
+func WholeWindows(s beam.Scope, col beam.PCollection) (beam.PCollection, error) {
+	if !s.IsValid() || !col.IsValid() {
+		return col, errors.New("source.WholeWindows needs a valid scope and collection; " +
+			"check the error of the call that made it")
+	}
+	return replay.WholeWindows(s.Scope("WholeWindows"), col)
 }
 
 // Journal holds the settings of [Prism].

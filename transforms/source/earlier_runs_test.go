@@ -1,0 +1,86 @@
+package source_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mullion/mullion/internal/oracle"
+)
+
+func TestARowThatARestartDoesNotGiveIsWithdrawn(t *testing.T) {
+	const query = `SELECT k, m0 FROM "d.totals" ORDER BY 1`
+	for _, runner := range localRunners {
+		t.Run(runner, func(t *testing.T) {
+			r := newRig(t, program{Runner: runner, Window: minutes, Having: "m0 < 10"})
+			open := time.Now().UnixMilli() + 10*minute
+			r.send(longAgo, "closed", 5)
+			r.send(longAgo, "kept", 5)
+			r.send(open, "open", 5)
+			r.runToEnd()
+			r.wantCells(query, "[closed 5]", "[kept 5]", "[open 5]")
+
+			r.send(longAgo, "closed", 5)
+			r.send(open, "open", 5)
+			if runner == "prism" { // A closed window need not wait for the end of the run.
+				kill := r.start(time.Hour)
+				await(t, "the tombstone", func() bool { return fmt.Sprint(r.cells(query)) == "[[kept 5] [open 5]]" })
+				kill()
+			}
+			r.runToEnd()
+			r.wantCells(query, "[kept 5]")
+
+			r.send(open, "open", -3)
+			r.runToEnd()
+			r.wantCells(query, "[kept 5]", "[open 7]")
+		})
+	}
+}
+
+// cutTheFirstHour leaves in the journal only the second of its two events, and returns what the next run prints.
+func (r *rig) cutTheFirstHour() (printed, logged string) {
+	r.send(longAgo, "k", 1)
+	r.runToEnd()
+	r.send(longAgo, "k", 2)
+	r.send(longAgo+4*hour, "k", 4)
+	r.runToEnd()
+	if steps := r.journalSteps(); steps != 1 {
+		r.Fatalf("the journal has %d steps, want 1", steps)
+	}
+	return r.runToEnd()
+}
+
+func TestASinkOfYourOwnGetsNoPartOfAWindow(t *testing.T) {
+	for _, runner := range localRunners {
+		for want, p := range map[string]program{"5 {k 4 1}\n": {}, "5 {k 4}\n": {Stock: true, Whole: true}} {
+			t.Run(fmt.Sprintf("%s stock=%t", runner, p.Stock), func(t *testing.T) {
+				p.Runner = runner
+				p.Window = oracle.Window{Type: "fixed", Size: hour}
+				p.ByAttribute = true
+				p.Print = true
+				p.Keep = time.Millisecond
+				if printed, _ := newRig(t, p).cutTheFirstHour(); printed != want {
+					t.Errorf("the restart printed %q, want %q", printed, want)
+				}
+			})
+		}
+	}
+}
+
+func TestStockWindowsWithNoGuardKeepEveryMessage(t *testing.T) {
+	r := newRig(t, program{Runner: "direct", Window: minutes, Stock: true, Print: true})
+	r.send(longAgo, "k", 1)
+	if _, logged := r.runToEnd(); !strings.Contains(logged, "keeps every message") {
+		t.Errorf("the log is:\n%s", logged)
+	}
+}
+
+func TestAGlobalWindowThatHasLostMessagesIsPartial(t *testing.T) {
+	global := oracle.Window{Type: "global"}
+	r := newRig(t, program{Runner: "direct", Window: global, ByAttribute: true, Keep: time.Millisecond})
+	if _, logged := r.cutTheFirstHour(); !strings.Contains(logged, "raise source.Keep") {
+		t.Errorf("the log is:\n%s", logged)
+	}
+	r.wantCells(`SELECT m0, _partial FROM "d.totals"`, "[7 true]")
+}
