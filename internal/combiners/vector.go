@@ -75,5 +75,8 @@ func (r Reading) Compare(other Reading) int {
 	if r.Time != other.Time {
 		return cmp.Compare(r.Time, other.Time)
 	}
-	return cmp.Or(cmp.Compare(r.Nanos, other.Nanos), record.Compare(r.X, other.X))
+	if r.Nanos != other.Nanos {
+		return cmp.Compare(r.Nanos, other.Nanos)
+	}
+	return record.Compare(r.X, other.X)
 }

@@ -1,6 +1,7 @@
 package combine_test
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"strconv"
 	"strings"
@@ -84,6 +85,39 @@ func TestAddingAColumnIsAddingItsValues(t *testing.T) {
 						t.Errorf("%s%v of %s: got %v, want %v", name, form.Args, anyAs, got, want)
 					}
 				}
+			}
+		}
+	}
+}
+
+// Trends queue their columns, and empty the queue in part when it is full.
+func TestTrendsTakeLongInputInAnyOrder(t *testing.T) {
+	const groups, rows, batches = 7, 1000, 150
+	orders := map[string]func(r *rand.Rand, position int64) int64{
+		"nearly in order": func(r *rand.Rand, position int64) int64 { return position - r.Int64N(700) },
+		"backwards":       func(_ *rand.Rand, position int64) int64 { return -position },
+		"over years":      func(r *rand.Rand, _ int64) int64 { return r.Int64N(1 << 36) },
+	}
+	for order, timeOf := range orders {
+		random := rand.New(rand.NewPCG(1, 1))
+		form := combiners.Forms("time_weighted_mean")[0]
+		byColumn, byValue := form.NewVector(), form.NewVector()
+		byValue.Resize(groups)
+		for batch := range int64(batches) {
+			in := column.Arguments{X: &column.Column{}}
+			in.X.Reset(record.Float, rows)
+			for i := range rows {
+				in.X.Floats[i] = float64(random.IntN(1000)) / 8
+				in.Times = append(in.Times, timeOf(random, batch*rows+int64(i)))
+				in.Groups = append(in.Groups, random.Int32N(groups))
+				byValue.Add(int(in.Groups[i]), combiners.Input{Time: in.Times[i], X: in.X.Value(i)})
+			}
+			byColumn.Resize(groups)
+			byColumn.(column.Adder).AddColumns(&in)
+		}
+		for group := range groups {
+			if !bytes.Equal(byColumn.Encode(nil, group), byValue.Encode(nil, group)) {
+				t.Errorf("%s: group %d is stored otherwise than when its values come one by one", order, group)
 			}
 		}
 	}

@@ -133,8 +133,13 @@ func (p *exactProducts) add(x, y float64) {
 		p.rounded.addWide(wide().Mul(big.NewFloat(x), big.NewFloat(y)))
 		return
 	}
-	p.rounded.add(product)
-	p.lost.add(math.FMA(x, y, -product))
+	if !p.rounded.tryAdd(product) {
+		p.rounded.add(product)
+	}
+	lost := math.FMA(x, y, -product)
+	if !p.lost.tryAdd(lost) {
+		p.lost.add(lost)
+	}
 }
 
 func (p *exactProducts) merge(other *exactProducts) {

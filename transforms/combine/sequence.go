@@ -8,24 +8,35 @@ import (
 	"github.com/mullion/mullion/transforms/record"
 )
 
-func init() { builtin[sequence]("sequence", record.JSON, record.Any, record.Float) }
+func init() { builtinWithLoop("sequence", addToSequences, record.JSON, record.Any, record.Float) }
 
 // sequence keeps the earliest values. Their number is its second argument, since a Param is not known until the end.
 // If events differ in that number, the least holds.
 type sequence struct {
+	// items is in order, and has at most limit of them.
 	items []reading
-	// sorted is how many items at the front are in order.
-	sorted int32
+	// latest is the time of the last item. Most events are turned away by it, with no look at items.
+	latest int64
 	// limit is zero until there is an item.
 	limit int32
 }
 
+func limitOf(n float64) int32 { return int32(min(max(n, 1), combiners.LongestSequence)) }
+
 func (a *sequence) Add(in *Input) {
-	a.lowerLimit(int32(min(max(in.Y.Float(), 1), combiners.LongestSequence)))
-	item := reading{Time: in.Time, Nanos: in.Nanos, X: in.X}
-	if a.mayKeep(item) {
-		item.X = item.X.Clone()
-		a.push(item)
+	a.lowerLimit(limitOf(in.Y.Float()))
+	a.insert(reading{Time: in.Time, Nanos: in.Nanos, X: in.X.Clone()})
+}
+
+func addToSequences(all []sequence, in *column.Arguments) {
+	prefetch(all, in)
+	for i, group := range in.Groups {
+		a := &all[group]
+		a.lowerLimit(limitOf(in.Y.Value(i).Float()))
+		if a.isFull() && in.Times[i] > a.latest {
+			continue
+		}
+		a.insert(reading{Time: in.Times[i], Nanos: column.NanosAt(in.Nanos, i), X: in.X.Value(i).Clone()})
 	}
 }
 
@@ -34,49 +45,64 @@ func (a *sequence) Merge(other *sequence) {
 		return
 	}
 	a.lowerLimit(other.limit)
+	if len(a.items) == 0 {
+		a.items = slices.Clone(other.items)
+		a.trim()
+		return
+	}
 	for _, item := range other.items {
-		if a.mayKeep(item) {
-			a.push(item)
+		if a.isFull() && item.Time > a.latest {
+			return
 		}
+		a.insert(item)
 	}
 }
+
+func (a *sequence) isFull() bool { return len(a.items) == int(a.limit) }
 
 func (a *sequence) lowerLimit(limit int32) {
 	if a.limit == 0 || limit < a.limit {
 		a.limit = limit
+		a.trim()
 	}
 }
 
-func (a *sequence) mayKeep(item reading) bool {
-	return a.sorted < a.limit || item.Compare(a.items[a.limit-1]) < 0
-}
-
-// push needs no sorting while items come in order. Others wait until the list is twice as long as it may be.
-func (a *sequence) push(item reading) {
-	n := len(a.items)
-	if int(a.sorted) == n && (n == 0 || item.Compare(a.items[n-1]) >= 0) {
-		a.sorted++
-	}
-	a.items = append(a.items, item)
-	if n >= 2*int(a.limit) {
-		a.settle()
+// trim drops the items past the limit.
+func (a *sequence) trim() {
+	if len(a.items) > 0 {
+		a.items = a.items[:min(len(a.items), int(a.limit))]
+		a.latest = a.items[len(a.items)-1].Time
 	}
 }
 
-// settle sorts the items, and drops those past the limit.
-func (a *sequence) settle() {
-	if int(a.sorted) < len(a.items) {
-		slices.SortFunc(a.items, reading.Compare)
+func (a *sequence) insert(item reading) {
+	place := len(a.items)
+	if place > 0 && item.Time <= a.latest {
+		place, _ = slices.BinarySearchFunc(a.items, item, reading.Compare)
 	}
-	a.items = a.items[:min(len(a.items), int(a.limit))]
-	a.sorted = int32(len(a.items))
+	if place == int(a.limit) {
+		return
+	}
+	if a.isFull() {
+		a.items = a.items[:len(a.items)-1]
+	}
+	a.makeRoom()
+	a.items = slices.Insert(a.items, place, item)
+	a.trim()
+}
+
+// makeRoom grows items in fewer steps than append would, and no further than the limit.
+func (a *sequence) makeRoom() {
+	const growth = 4
+	if n := len(a.items); n == cap(a.items) {
+		a.items = append(make([]reading, 0, min(growth*n+1, int(a.limit))), a.items...)
+	}
 }
 
 func (a *sequence) Result(Context) record.Value {
 	if len(a.items) == 0 {
 		return record.Value{}
 	}
-	a.settle()
 	list := append(make([]byte, 0, 16*len(a.items)), '[')
 	for i, item := range a.items {
 		if i > 0 {
@@ -88,11 +114,10 @@ func (a *sequence) Result(Context) record.Value {
 }
 
 func (a *sequence) State(c *Codec) {
-	a.settle()
 	a.limit = int32(c.Len(int(a.limit)))
-	a.sorted = int32(c.Len(len(a.items)))
+	n := c.Len(len(a.items))
 	if c.reading {
-		a.items = make([]reading, a.sorted)
+		a.items = make([]reading, n)
 	}
 	var clock timeCodec
 	for i := range a.items {
@@ -100,4 +125,5 @@ func (a *sequence) State(c *Codec) {
 		clock.pass(c, &item.Time, &item.Nanos)
 		c.Value(&item.X)
 	}
+	a.trim()
 }

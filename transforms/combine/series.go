@@ -84,22 +84,40 @@ func (s *series[S, P]) empty() bool { return s.first.X.IsNull() }
 
 func (s *series[S, P]) Add(in *Input) { s.add(reading{Time: in.Time, Nanos: in.Nanos, X: in.X}) }
 
-func (s *series[S, P]) add(r reading) {
+func (s *series[S, P]) add(r reading) { s.addAll([]reading{r}) }
+
+// addAll takes readings that are in order among themselves.
+func (s *series[S, P]) addAll(readings []reading) {
 	if s.empty() {
-		s.first = r
-		s.last = r
+		s.first = readings[0]
+		s.last = readings[0]
+		readings = readings[1:]
+	}
+	if len(readings) == 0 {
 		return
 	}
 	if !s.summarized {
-		s.shuffled = s.shuffled || r.Compare(s.last) < 0
-		c := Codec{data: s.rest}
-		passReading(&c, &r, s.last.Time)
-		s.rest = c.data
+		s.shuffled = s.shuffled || readings[0].Compare(s.last) < 0
+		s.encode(readings)
 	}
-	if !s.shuffled {
-		P(&s.sum).Step(s.last, r)
+	from := &s.last
+	for i := 0; i < len(readings) && !s.shuffled; i++ {
+		P(&s.sum).Step(*from, readings[i])
+		from = &readings[i]
 	}
-	s.last = r
+	s.last = readings[len(readings)-1]
+}
+
+// encode appends the readings that follow last to rest.
+func (s *series[S, P]) encode(readings []reading) {
+	c := Codec{data: s.rest}
+	passReading(&c, &readings[0], s.last.Time)
+	// The others mostly take about as many bytes, so rest grows only once.
+	c.data = slices.Grow(c.data, (len(c.data)-len(s.rest))*(len(readings)-1))
+	for i := 1; i < len(readings); i++ {
+		passReading(&c, &readings[i], readings[i-1].Time)
+	}
+	s.rest = c.data
 }
 
 func (s *series[S, P]) Merge(other *series[S, P]) {
@@ -124,9 +142,7 @@ func (s *series[S, P]) settle() {
 	readings := s.readings()
 	slices.SortFunc(readings, reading.Compare)
 	*s = series[S, P]{rest: make([]byte, 0, len(s.rest))}
-	for _, r := range readings {
-		s.add(r)
-	}
+	s.addAll(readings)
 }
 
 func (s *series[S, P]) readings() []reading {

@@ -21,33 +21,8 @@ func init() {
 
 func builtinTrend[S any, P stepSum[S]](name string, result, arg record.Kind) {
 	signature := Signature{Args: []record.Kind{arg}, Result: result}
-	form := signature.form(func() combiners.Vector {
-		v := &trendVector[S, P]{}
-		v.args = signature.Args
-		return v
-	})
-	mustRegister(name, form)
-}
-
-type trendVector[S any, P stepSum[S]] struct {
-	vector[series[S, P], *series[S, P]]
-	scratch series[S, P]
-}
-
-func (v *trendVector[S, P]) Last(i int) reading {
-	v.all[i].settle()
-	return v.all[i].last
-}
-
-func (v *trendVector[S, P]) Summarize(i int) {
-	s := &v.all[i]
-	s.settle()
-	s.rest = nil
-	s.summarized = true
-}
-
-func (v *trendVector[S, P]) ResultIn(i int, frame combiners.Frame, kind record.Kind) record.Value {
-	return v.all[i].resultIn(frame, kind, &v.scratch)
+	newVector := func() combiners.Vector { return newTrendVector[S, P](signature.Args) }
+	mustRegister(name, signature.form(newVector))
 }
 
 // floatResets sums what a counter stood at before each fall. Its rise is that, plus its last value, less its first.
