@@ -142,7 +142,9 @@ const mostExamples = 5
 func (b Backfill) statements(s scope, replace bool) statements {
 	log := bqlog.Log{Name: b.View.Project + "." + b.View.Dataset + "." + b.logName(), Schema: b.Plan.Schema}
 	steps := log.Standing() + sidesSQL
-	sides, byGroup, byWindow := "_m_sides", "{by row}", "PARTITION BY window_start, window_end"
+	sides := "_m_sides"
+	byGroup := "{by row}"
+	byWindow := "PARTITION BY window_start, window_end"
 	if log.Schema.Sessions {
 		steps += ", " + bqlog.Chains("_m_group", sides, "{by key}")
 		sides = "_m_group_rows"

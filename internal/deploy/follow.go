@@ -63,7 +63,8 @@ func (m *Manifest) checkSameSource(old *Manifest) error {
 			"%s; or keep the first as the job's input", old.Subscription, m.Subscription, remedy)
 	case m.TimeAttribute() != old.TimeAttribute():
 		return fmt.Errorf("an update cannot change time.attribute from %q to %q, "+
-			"since Dataflow's watermark follows it; nothing was changed. %s", old.TimeAttribute(), m.TimeAttribute(), remedy)
+			"since Dataflow's watermark follows it; "+
+			"nothing was changed. %s", old.TimeAttribute(), m.TimeAttribute(), remedy)
 	}
 	return nil
 }

@@ -124,7 +124,8 @@ func (f *follower) lineages() (all []lineage, err error) {
 		v.Next = Next{Definition: r.Definition, Was: i, Follows: None, MissedUntil: -record.Forever}
 		v.plan, err = r.compile()
 		if err != nil {
-			return nil, fmt.Errorf("%s has windows to finish by its earlier definition, which this program cannot run: %w",
+			return nil, fmt.Errorf("%s has windows to finish by its earlier definition, "+
+				"which this program cannot run: %w",
 				Describe(r.Name), err)
 		}
 		at := slices.IndexFunc(all, func(l lineage) bool { return l[0].Name == r.Name })

@@ -94,7 +94,8 @@ func (f *follower) change(l lineage, wanted *version) (lineage, error) {
 		f.giveID(wanted)
 		return lineage{wanted}, nil
 	case old.plan.IsGlobal():
-		return nil, fmt.Errorf("%s has the global window, which never ends, so no other definition can take over from it; "+
+		return nil, fmt.Errorf("%s has the global window, which never ends, "+
+			"so no other definition can take over from it; "+
 			"nothing was changed. Give the new definition another name under aggregations, and another output. "+
 			"It then counts from the next event, and the old one may stay beside it or be left out", Describe(old.Name))
 	}
@@ -191,7 +192,9 @@ func (l lineage) noteGone() {
 func (v *version) adapt(current *version) {
 	v.Name = current.Name
 	now := current.Aggregation
-	v.Aggregation.Wait, v.Aggregation.Early, v.Aggregation.Late = now.Wait, now.Early, now.Late
+	v.Aggregation.Wait = now.Wait
+	v.Aggregation.Early = now.Early
+	v.Aggregation.Late = now.Late
 	v.Aggregation.Lookups = maps.Clone(v.Aggregation.Lookups)
 	for name, used := range v.Aggregation.Lookups {
 		moved := now.Lookups[name].From

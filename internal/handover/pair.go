@@ -10,7 +10,8 @@ import (
 func pair(running []lineage, wanted []*version) (paired, left []lineage, err error) {
 	paired = make([]lineage, len(wanted))
 	left = running
-	for _, isHeir := range []func(old, wanted *version) bool{hasSameName, hasSameOutputAndState, sharesOutput, isAlike} {
+	tests := []func(old, wanted *version) bool{hasSameName, hasSameOutputAndState, sharesOutput, isAlike}
+	for _, isHeir := range tests {
 		var unpaired []lineage
 		for _, l := range left {
 			var heirs []int

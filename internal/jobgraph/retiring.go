@@ -29,7 +29,9 @@ func (all Sinks) forRetiring(d stream.Definition) AggregationSinks {
 	k := all[0]
 	one := *k.Job
 	one.Aggregation, one.Output = d.Aggregation, d.Outputs
-	k.Job, k.Plan, k.RunID = &one, d.Plan, d.Run
+	k.Job = &one
+	k.Plan = d.Plan
+	k.RunID = d.Run
 	var outputs []string
 	for _, place := range one.Sinks() {
 		newer, isShared := all.writerOf(k.table(place))

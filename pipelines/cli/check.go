@@ -24,9 +24,10 @@ func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check JOB...",
 		Short: "Find a job's mistakes, and say what it will do",
-		Long: "Check reports every mistake in each job, with its line and a remedy. If the input is a local file, or --input\n" +
-			"gives a sample, it also checks fields and types against the first events, and reads the lookups' tables.\n" +
-			"It writes nothing.",
+		Long: "Check reports every mistake in each job, " +
+			"with its line and a remedy. If the input is a local file, or\n" +
+			"--input gives a sample, it also checks fields and types against the first events, and reads the\n" +
+			"lookups' tables. It writes nothing.",
 		Example: "  mullion check jobs/*.yaml\n  mullion check stream.yaml --input sample.jsonl\n" +
 			"  mullion check --schema > job.schema.json",
 		Args: func(cmd *cobra.Command, args []string) error {

@@ -57,19 +57,28 @@ func (f *dataflowFlags) addWorkers(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.beam, "beam", nil, "Dataflow: any other Beam flag, as `NAME=VALUE` (repeatable)")
 }
 
-// with lays the flags over j's settings and calls do. A mistake in either is a wrong call.
-func (f *dataflowFlags) with(cmd *cobra.Command, j *job.Job, do func(dataflow.Launch) error) error {
-	d, s := &j.Dataflow, f.settings
-	d.Project, d.Region = cmp.Or(s.Project, d.Project), cmp.Or(s.Region, d.Region)
+// override lays the flags over a job's settings.
+func (f *dataflowFlags) override(cmd *cobra.Command, d *job.Dataflow) error {
+	s := f.settings
+	d.Project = cmp.Or(s.Project, d.Project)
+	d.Region = cmp.Or(s.Region, d.Region)
 	d.Staging = cmp.Or(s.Staging, d.Staging)
-	d.Workers.Min, d.Workers.Max = cmp.Or(s.Workers.Min, d.Workers.Min), cmp.Or(s.Workers.Max, d.Workers.Max)
+	d.Workers.Min = cmp.Or(s.Workers.Min, d.Workers.Min)
+	d.Workers.Max = cmp.Or(s.Workers.Max, d.Workers.Max)
 	d.Workers.TargetCPU = cmp.Or(s.Workers.TargetCPU, d.Workers.TargetCPU)
-	d.MachineType, d.ServiceAccount = cmp.Or(s.MachineType, d.MachineType), cmp.Or(s.ServiceAccount, d.ServiceAccount)
-	d.Network, d.Subnetwork = cmp.Or(s.Network, d.Network), cmp.Or(s.Subnetwork, d.Subnetwork)
+	d.MachineType = cmp.Or(s.MachineType, d.MachineType)
+	d.ServiceAccount = cmp.Or(s.ServiceAccount, d.ServiceAccount)
+	d.Network = cmp.Or(s.Network, d.Network)
+	d.Subnetwork = cmp.Or(s.Subnetwork, d.Subnetwork)
 	if cmd.Flags().Changed("private-ips") {
 		d.PrivateIPs = s.PrivateIPs
 	}
-	err := errors.Join(addPairs(&d.Labels, "--label", f.labels), addPairs(&d.Flags, "--beam", f.beam))
+	return errors.Join(addPairs(&d.Labels, "--label", f.labels), addPairs(&d.Flags, "--beam", f.beam))
+}
+
+// with calls do with j's launch, which a signal interrupts. A mistake in its settings is a wrong call.
+func (f *dataflowFlags) with(cmd *cobra.Command, j *job.Job, do func(dataflow.Launch) error) error {
+	err := f.override(cmd, &j.Dataflow)
 	if err != nil {
 		return usageError{err}
 	}

@@ -106,7 +106,8 @@ func (d *description) lookups(plan *engine.Plan, stream bool) {
 		}
 		text := fmt.Sprintf("%s in %s", used.Name, used.From)
 		if table := d.tables.For(used); table.Len() > 0 {
-			text += fmt.Sprintf(" (%s %s)", humanize.Comma(int64(table.Len())), english.PluralWord(table.Len(), "row", ""))
+			rows := english.PluralWord(table.Len(), "row", "")
+			text += fmt.Sprintf(" (%s %s)", humanize.Comma(int64(table.Len())), rows)
 		}
 		text += " by " + strings.Join(keys, " and ")
 		if stream {

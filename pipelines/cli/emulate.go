@@ -47,7 +47,8 @@ func emulateCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&options.DB, "db", "", "SQLite file for BigQuery's tables (default: in memory)")
-	cmd.Flags().BoolVar(&options.Lean, "lean", false, "serve Pub/Sub from a faster server that forgets acked messages, for long runs")
+	cmd.Flags().BoolVar(&options.Lean, "lean", false,
+		"serve Pub/Sub from a faster server that forgets acked messages, for long runs")
 	cmd.Flags().StringArray("input", nil, "make this subscription or topic in place of the job's input")
 	return cmd
 }
@@ -67,7 +68,8 @@ func startServices(j *job.Job, options emulate.Options) (*emulate.Services, erro
 		if i == 0 && place.Kind == job.Topic {
 			name = subscription.For(gcp.Name{Project: place.Project, ID: place.Name}, j.Name)
 		}
-		err = errors.Join(err, services.CreateSubscription(name, "projects/"+place.Project+"/topics/"+place.Name, ackDeadline))
+		topic := "projects/" + place.Project + "/topics/" + place.Name
+		err = errors.Join(err, services.CreateSubscription(name, topic, ackDeadline))
 	}
 	if err != nil {
 		services.Close()

@@ -50,7 +50,8 @@ func serveMetrics(address string, reports reporter) (stop func(), err error) {
 
 func collect(out chan<- prometheus.Metric, s pipelines.Status) {
 	job := series{out: out}
-	job.counter("rejects_total", "Rejects that were stored. An event that several aggregations reject is one.", s.Rejected)
+	job.counter("rejects_total",
+		"Rejects that were stored. An event that several aggregations reject is one.", s.Rejected)
 	job.gauge("stalled_seconds", "Time since Pub/Sub and the sinks last both answered.", s.Stalled.Seconds())
 	job.gauge("retiring_definitions", "Earlier definitions that have windows to finish.", float64(stillRetiring(s)))
 	for _, d := range s.Retiring {

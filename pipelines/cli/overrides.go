@@ -16,12 +16,15 @@ func addOverrideFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArray("input", nil, "read this in place of the job's input (repeatable for files and tables)")
 	addPayloadFlag(cmd)
-	flags.StringArray("output", nil, "write here in place of every output; {name} is an aggregation's name (repeatable)")
+	flags.StringArray("output", nil,
+		"write here in place of every output; {name} is an aggregation's name (repeatable)")
 	flags.String("rejected", "", "put rejected events here")
 	addOnlyFlag(cmd)
-	flags.String("from", "", "over files, write only the windows that start at this `TIME` or later, such as 2026-12-01")
+	flags.String("from", "",
+		"over files, write only the windows that start at this `TIME` or later, such as 2026-12-01")
 	flags.String("to", "", "over files, write only the windows that end by this `TIME`, such as 2027-01-01")
-	flags.Bool("replace", false, "over files, allow lowering or withdrawing a view's rows, and replacing a stream's file")
+	flags.Bool("replace", false,
+		"over files, allow lowering or withdrawing a view's rows, and replacing a stream's file")
 }
 
 // loadJob reads a job file, with whichever flags the command has of those that override it.

@@ -25,15 +25,18 @@ func publishCommand() *cobra.Command {
 		Short: "Send a file's events to the job's topic",
 		Long: "Send each event of a file, glob or - to the topic that the job reads. It goes as JSON or, if the\n" +
 			"job has a format or the topic a schema, encoded for that. An archive's messages go once each.\n" +
-			"An attribute that the job uses is filled from _attributes, from time.field, or from the field of its name.",
+			"An attribute that the job uses is filled from _attributes, from time.field, or from the field\n" +
+			"of its name.",
 		Example: "  mullion publish job.yaml events.jsonl",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			j, err := loadJob(cmd, args[0])
 			if err != nil {
 				return err
-			} else if !j.Source().IsPubSub() {
-				return usageError{fmt.Errorf("the job reads %s, not Pub/Sub; give it --input projects/P/subscriptions/S", j.Input)}
+			}
+			if !j.Source().IsPubSub() {
+				return usageError{fmt.Errorf("the job reads %s, not Pub/Sub; "+
+					"give it --input projects/P/subscriptions/S", j.Input)}
 			}
 			topic, err := subscription.TopicOf(cmd.Context(), j.Input)
 			if err != nil {

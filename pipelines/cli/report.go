@@ -30,9 +30,10 @@ func (r reporter) now() report.Run {
 	if run.Kind == report.Stream && !s.Streaming {
 		run.State = report.Starting
 	}
+	age := time.Since(r.started)
 	if s.WaitingFor != "" {
 		run.SetWait(s.WaitingFor, s.Stalled)
-	} else if age := time.Since(r.started); run.State == report.Starting && age >= writing.Patience {
+	} else if run.State == report.Starting && age >= writing.Patience {
 		run.SetWait("its start", age)
 	}
 	return run

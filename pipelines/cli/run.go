@@ -50,10 +50,12 @@ func runCommand() *cobra.Command {
 	flags.StringVar(&f.options.State, "state", "", stateUsage)
 	flags.DurationVar(&f.options.UntilIdle, "until-idle", 0,
 		"stop a stream after this long with no message (default: never or, on direct, once the backlog is read)")
-	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics and /healthz at this address; :9090 means 127.0.0.1:9090")
+	flags.StringVar(&f.metrics, "metrics", "",
+		"serve /metrics and /healthz at this address; :9090 means 127.0.0.1:9090")
 	addConsoleFlag(cmd, &f.console)
 	flags.Var(&logging, "log-format", "text or json (default: json for an endless stream with no terminal)")
-	runWithPrinter(cmd, "print the summary as JSON; it is the last line of standard error if rows go to standard output",
+	runWithPrinter(cmd,
+		"print the summary as JSON; it is the last line of standard error if rows go to standard output",
 		func(out *printer, args []string) error { return f.run(cmd, args[0], out) })
 	f.dataflow.addTarget(cmd)
 	f.dataflow.addStaging(cmd)

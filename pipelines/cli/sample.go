@@ -102,7 +102,8 @@ func sampleWarnings(s *compare.Sampler, compiled []*engine.Plan) []string {
 		if sample.Tally.Read() == 0 {
 			others.add("with no events, fields and types could not be checked.", sample.Aggregation())
 		} else if sample.Tally.Counted == 0 {
-			others.add("where keeps no event of the sample; check its values and their letter case.", sample.Aggregation())
+			others.add("where keeps no event of the sample; "+
+				"check its values and their letter case.", sample.Aggregation())
 		}
 	}
 	all := len(s.Samples)

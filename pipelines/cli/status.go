@@ -27,8 +27,8 @@ func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status JOB",
 		Short: "Show a job's state, health and counts, here or on Dataflow",
-		Long: "Status asks Dataflow if the job file names a dataflow.project or a Dataflow flag is given.\n" +
-			"Otherwise it reads the job's state folder, and disturbs nothing. --runner or --state decides either way.\n\n" +
+		Long: "Status asks Dataflow if the job file has dataflow.project, or one of Dataflow's flags is given.\n" +
+			"Otherwise, or with --state or --runner prism, it reads the job's state folder, and disturbs nothing.\n\n" +
 			"For a local job it exits with 0 if that is running and healthy, 1 if it failed or was killed,\n" +
 			"3 if it is not running, and 4 if it has been held up for 30 s.",
 		Example: "  mullion status job.yaml\n  mullion status job.yaml --state /var/lib/mullion --json\n" +
@@ -43,7 +43,8 @@ func statusCommand() *cobra.Command {
 	runWithPrinter(cmd, "print the status as JSON",
 		func(out *printer, args []string) error { return f.run(cmd, args[0], out) })
 	f.dataflow.addLifeFlags(cmd)
-	flags.BoolVar(&f.wait, "wait", false, "Dataflow: wait for a backfill or a drain to end, and record that in BigQuery")
+	flags.BoolVar(&f.wait, "wait", false,
+		"Dataflow: wait for a backfill or a drain to end, and record that in BigQuery")
 	flags.BoolVar(&f.replace, "replace", false, "Dataflow: with --wait, let a backfill lower or withdraw a view's rows")
 	return cmd
 }

@@ -19,8 +19,9 @@ func testCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "test JOB...",
 		Short: "Run the examples kept with a job",
-		Long: "Test runs each of a job's tests through its streaming pipeline, with no services, and compares the rows\n" +
-			"and rejected events with those that the test expects. It touches neither the job's input nor its output.",
+		Long: "Test runs each of a job's tests through its streaming pipeline, with no services, and compares\n" +
+			"the rows and rejected events with those that the test expects. It touches neither the job's input\n" +
+			"nor its output.",
 		Example: "  mullion test job.yaml\n  mullion test jobs/*.yaml\n  mullion test job.yaml --update",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
@@ -34,7 +35,8 @@ func testCommand() *cobra.Command {
 				problems = append(problems, fmt.Errorf("%d of %d tests failed; %s", run.failed, run.total, advice))
 			}
 			if run.total == 0 && errors.Join(problems...) == nil {
-				return usageError{errors.New("no test names what --only picks; add it under a test's rows, as NAME: []")}
+				return usageError{errors.New("no test names what --only picks; " +
+					"add it under a test's rows, as NAME: []")}
 			}
 			return errors.Join(problems...)
 		},

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math/big"
@@ -95,7 +96,11 @@ func jsonText(value json.RawMessage) string {
 func (e *expectation) fits(want map[string]json.RawMessage, got []record.Value) bool {
 	for name, value := range want {
 		i := slices.Index(e.columns, name)
-		if i < 0 || !sameValue(value, got[i]) && (e.key != "rejected" || name != "reason" || !strings.Contains(got[i].Text(), jsonText(value))) {
+		if i < 0 {
+			return false
+		}
+		isPartOfReason := e.key == "rejected" && name == "reason" && strings.Contains(got[i].Text(), jsonText(value))
+		if !isPartOfReason && !sameValue(value, got[i]) {
 			return false
 		}
 	}
@@ -117,7 +122,8 @@ func sameValue(want json.RawMessage, got record.Value) bool {
 		return err == nil && at == got
 	case got.Kind() == record.JSON:
 		var x, y any
-		return json.Unmarshal([]byte(text), &x) == nil && json.Unmarshal([]byte(got.Text()), &y) == nil && reflect.DeepEqual(x, y)
+		err := errors.Join(json.Unmarshal([]byte(text), &x), json.Unmarshal([]byte(got.Text()), &y))
+		return err == nil && reflect.DeepEqual(x, y)
 	default:
 		return text == got.String()
 	}
@@ -129,12 +135,14 @@ func (e *expectation) unmatched() (missing, extra []int) {
 	var place func(want int, tried []bool) bool
 	place = func(want int, tried []bool) bool {
 		for i, got := range e.got {
+			if tried[i] || !e.fits(e.want[want], got) {
+				continue
+			}
+			tried[i] = true
 			// An item that names few columns may fit several, so it gives way to one that fits only its own.
-			if !tried[i] && e.fits(e.want[want], got) {
-				if tried[i] = true; taker[i] < 0 || place(taker[i], tried) {
-					taker[i] = want
-					return true
-				}
+			if taker[i] < 0 || place(taker[i], tried) {
+				taker[i] = want
+				return true
 			}
 		}
 		return false
@@ -157,7 +165,8 @@ func differences(test job.Test, trials []trial) (lines []string) {
 	for _, e := range expectations(test, trials) {
 		missing, extra := e.unmatched()
 		if len(missing)+len(extra) > 0 {
-			lines = append(lines, fmt.Sprintf("%s: expected %d, got %d, %d alike", e.path(), len(e.want), len(e.got), len(e.got)-len(extra)))
+			counts := fmt.Sprintf("expected %d, got %d, %d alike", len(e.want), len(e.got), len(e.got)-len(extra))
+			lines = append(lines, e.path()+": "+counts)
 		}
 		for i := range max(len(missing), len(extra)) {
 			if i < len(missing) {

@@ -26,7 +26,8 @@ type trial struct {
 func testTrials(j *job.Job) ([][]trial, error) {
 	var found mistake.List
 	if len(j.Tests) == 0 {
-		found.Add("tests", "the job has none; add one with a name and events, and `mullion test --update` fills in its rows")
+		found.Add("tests", "the job has none; "+
+			"add one with a name and events, and `mullion test --update` fills in its rows")
 	}
 	compiled, err := jobplans.Compile(j)
 	if err != nil {
@@ -39,7 +40,8 @@ func testTrials(j *job.Job) ([][]trial, error) {
 		c.checkItems()
 		for n, one := range j.Each() {
 			if isCompared(test, one.AggregationName()) {
-				trials[i] = append(trials[i], trial{job: one, arrivals: c.arrivals(compiled[n]), tables: c.tables(compiled[n])})
+				t := trial{job: one, arrivals: c.arrivals(compiled[n]), tables: c.tables(compiled[n])}
+				trials[i] = append(trials[i], t)
 			}
 		}
 	}
@@ -100,7 +102,8 @@ func (c testChecker) checkItems() {
 	check := func(list string, items []job.Object) {
 		for n, item := range items {
 			if item[0] != '{' {
-				c.add(fmt.Sprint(list, ".", n), "it takes a map, such as {events: 2} for a row or {cause: late} for a reject")
+				c.add(fmt.Sprint(list, ".", n), "it takes a map, "+
+					"such as {events: 2} for a row or {cause: late} for a reject")
 			}
 		}
 	}
@@ -138,7 +141,8 @@ func (c testChecker) tables(plan *engine.Plan) (tables []pipelines.Table) {
 			}
 			tables = append(tables, table)
 		} else if !lookup.IsLocal(used.From) {
-			c.add("lookups", "a test uses no service, so it cannot read %s; give the rows, as in lookups: {%s: [{%s: …}]}",
+			c.add("lookups", "a test uses no service, so it cannot read %s; "+
+				"give the rows, as in lookups: {%s: [{%s: …}]}",
 				used.From, used.Name, plan.Spec.Lookups[used.Name].Match[0].Name)
 		}
 	}

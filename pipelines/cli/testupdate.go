@@ -21,7 +21,8 @@ func updateTests(path string, j *job.Job, trials [][]trial) error {
 	for i, test := range j.Tests {
 		for _, e := range expectations(test, trials[i]) {
 			missing, extra := e.unmatched()
-			mustBeNamed := e.aggregation != "" && e.key == "rows" && namesNone(test) // Or it would no longer be compared.
+			// An aggregation that is left unnamed would no longer be compared.
+			mustBeNamed := e.aggregation != "" && e.key == "rows" && namesNone(test)
 			if (len(missing)+len(extra) > 0 || mustBeNamed) && !file.mend(i, &e) {
 				return cannotUpdate(path, test)
 			}

@@ -10,12 +10,11 @@ import (
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx"
-	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/passert"
 	df "google.golang.org/api/dataflow/v1b3"
 
+	"github.com/mullion/mullion/pipelines/dataflow"
 	"github.com/mullion/mullion/transforms/aggregate"
 	"github.com/mullion/mullion/transforms/combine"
 	"github.com/mullion/mullion/transforms/spec"
@@ -84,11 +83,7 @@ func TestCombinersOnASeparateWorker(t *testing.T) {
 	}
 	testkit.Rows(s, result, `[0,60) ["a","b"]`)
 
-	edges, _, err := pipeline.Build()
-	if err != nil {
-		t.Fatal(err)
-	}
-	model, err := graphx.Marshal(edges, &graphx.Options{Environment: &pipepb.Environment{}})
+	model, err := dataflow.ModelOf(pipeline)
 	if err != nil {
 		t.Fatal(err)
 	}

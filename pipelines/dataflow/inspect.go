@@ -79,13 +79,18 @@ func (l Launch) statements(run string) (sql []string, err error) {
 	return sql, nil
 }
 
-// steps returns the names that Dataflow gives the graph's steps, in order.
-func steps(p *beam.Pipeline) ([]string, error) {
+// modelOf returns a graph as it is sent, but for the workers' environment.
+func modelOf(p *beam.Pipeline) (*pipepb.Pipeline, error) {
 	edges, _, err := p.Build()
 	if err != nil {
 		return nil, err
 	}
-	model, err := graphx.Marshal(edges, &graphx.Options{Environment: &pipepb.Environment{}})
+	return graphx.Marshal(edges, &graphx.Options{Environment: &pipepb.Environment{}})
+}
+
+// steps returns the names that Dataflow gives the graph's steps, in order.
+func steps(p *beam.Pipeline) ([]string, error) {
+	model, err := modelOf(p)
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/mullion/mullion/internal/oracle"
+	"github.com/mullion/mullion/pipelines/dataflow"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -83,9 +84,7 @@ func (fn *takeOverFn) ProcessElement(at beam.EventTime, m record.Message, before
 func takeOverSpec(t *testing.T, at int64) *pipepb.FunctionSpec {
 	p, s := beam.NewPipelineWithRoot()
 	beam.ParDo2(s, &takeOverFn{At: at}, beam.Create(s, record.Message{}))
-	edges, _, err := p.Build()
-	must(t, err)
-	model, err := graphx.Marshal(edges, &graphx.Options{Environment: &pipepb.Environment{}})
+	model, err := dataflow.ModelOf(p)
 	must(t, err)
 	return stepNamed(t, model, "dataflow_test.takeOverFn").GetSpec()
 }

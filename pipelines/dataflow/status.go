@@ -124,7 +124,8 @@ func (s *service) metrics(ctx context.Context, id string) (metrics, error) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(counters)) {
-		reported.counts = append(reported.counts, report.Count{Name: name, Ledger: report.LedgerOf(tallyOf(counters[name]))})
+		ledger := report.LedgerOf(tallyOf(counters[name]))
+		reported.counts = append(reported.counts, report.Count{Name: name, Ledger: ledger})
 	}
 	return reported, nil
 }

@@ -109,7 +109,8 @@ func (s *service) prepare(ctx context.Context, m *deploy.Manifest, edit *update)
 	}
 	st.markGap(m)
 	for _, one := range s.Job.Each() {
-		s.say("%s corrects %s.", cmp.Or(one.AggregationName(), "This job"), phrase.Late(one.Aggregation, jobplans.Setting(one)))
+		late := phrase.Late(one.Aggregation, jobplans.Setting(one))
+		s.say("%s corrects %s.", cmp.Or(one.AggregationName(), "This job"), late)
 	}
 	for _, warning := range subscription.DataflowWarnings(ctx, m.Subscription) {
 		s.say("Warning: %s.", warning)

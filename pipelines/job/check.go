@@ -46,13 +46,15 @@ func (j *Job) checkTiming(found *mistake.List) {
 	case j.checkInput() != nil:
 	case input.IsPubSub():
 		if j.Window.Type == windows.TypeGlobal && j.Early == "" {
-			found.Add("window", "a global window on a stream never closes; add early: 10s for running rows, or choose another type")
+			found.Add("window", "a global window on a stream never closes; "+
+				"add early: 10s for running rows, or choose another type")
 		}
 	case j.Payload == "": // An envelope has attributes and a publish time.
 		if j.Time.Attribute != "" {
 			found.Add("time.attribute", "%s", attributeRemedy("time", j.Time.Attribute))
 		} else if !j.Time.IsInPayload() {
-			found.Add("time", "files have no publish time; name the field that holds each event's time, as in time: {field: timestamp}")
+			found.Add("time", "files have no publish time; "+
+				"name the field that holds each event's time, as in time: {field: timestamp}")
 		}
 		if j.Dedupe.Attribute != "" {
 			found.Add("dedupe.attribute", "%s", attributeRemedy("dedupe", j.Dedupe.Attribute))
@@ -76,7 +78,8 @@ func (j *Job) checkLookups(found *mistake.List) {
 		case err != nil:
 			found.Check(path, err)
 		case place.IsPubSub() || place.Kind == Standard:
-			found.Add(path, "a table cannot be read from %s; give a file, a gs:// object or bq://PROJECT.DATASET.NAME", from)
+			found.Add(path, "a table cannot be read from %s; "+
+				"give a file, a gs:// object or bq://PROJECT.DATASET.NAME", from)
 		}
 	}
 }
@@ -107,7 +110,8 @@ func (d Dataflow) Check() error {
 	}
 	for _, key := range slices.Sorted(maps.Keys(d.Labels)) {
 		if strings.IndexFunc(key, isLabelLetter) != 0 || !isLabelText(key) || !isLabelText(d.Labels[key]) {
-			found.Add("dataflow.labels."+key, "Google Cloud would refuse this label; use up to 63 lowercase letters, digits, - and _, and start the key with a letter")
+			found.Add("dataflow.labels."+key, "Google Cloud would refuse this label; "+
+				"use up to 63 lowercase letters, digits, - and _, and start the key with a letter")
 		}
 	}
 	return found.Err()

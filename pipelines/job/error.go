@@ -29,6 +29,10 @@ type Mistake struct {
 	Message string
 }
 
+func mistakeAt(line int, format string, args ...any) *Mistake {
+	return &Mistake{Line: line, Message: fmt.Sprintf(format, args...)}
+}
+
 func newError(file string, found []Mistake) *Error {
 	slices.SortStableFunc(found, func(a, b Mistake) int { return cmp.Compare(a.Line, b.Line) })
 	found = slices.Compact(found)

@@ -2,7 +2,6 @@ package job
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -34,7 +33,8 @@ func Load(path string, o Overrides) (*Job, error) {
 		if inner, ok := errors.AsType[*fs.PathError](err); ok {
 			err = inner.Err
 		}
-		return nil, &Error{path, []Mistake{{Message: fmt.Sprintf("%v; give the path of a job file, or draft one with `mullion init SAMPLE`", err)}}}
+		bad := mistakeAt(0, "%v; give the path of a job file, or draft one with `mullion init SAMPLE`", err)
+		return nil, &Error{path, []Mistake{*bad}}
 	}
 	return parse(path, filepath.Dir(path), text, o)
 }
@@ -59,14 +59,17 @@ func readFile(path string) ([]byte, error) {
 func parse(fileName, folder string, text []byte, o Overrides) (*Job, error) {
 	root, bad := readYAML(text)
 	if bad == nil && root.kind != mapping {
-		bad = &Mistake{Line: max(root.line, 1), Message: "this is not a job; a job is a YAML map with input, window and measures, and `mullion init SAMPLE` drafts one"}
+		bad = mistakeAt(max(root.line, 1), "this is not a job; "+
+			"a job is a YAML map with input, window and measures, and `mullion init SAMPLE` drafts one")
 	}
 	if bad != nil {
 		return nil, &Error{fileName, []Mistake{*bad}}
 	}
 	o.apply(root)
-	j := &Job{MoreInputs: o.MoreInputs, file: fileName, folder: folder, overrides: o, lines: map[string]int{"": root.line}}
-	j.Backfill = o.Backfill
+	j := &Job{
+		MoreInputs: o.MoreInputs, Backfill: o.Backfill,
+		file: fileName, folder: folder, overrides: o, lines: map[string]int{"": root.line},
+	}
 	d := decoder{lines: j.lines}
 	d.job(j, root)
 	j.secretWords = wordsInExpressions(nil, root, false)

@@ -101,14 +101,17 @@ func (b *builder) build(syntax ast.Node, depth int) *node {
 			alias.line = n.line
 			return &alias
 		}
-		n.kind, n.problem = scalar, fmt.Sprintf("YAML reads *%s as an alias, and no such anchor comes before it; if it is text, %s", b.masks.restore(name), quoteIt)
+		n.kind = scalar
+		n.problem = fmt.Sprintf("YAML reads *%s as an alias, and no such anchor comes before it; "+
+			"if it is text, %s", b.masks.restore(name), quoteIt)
 	case *ast.TagNode:
 		if s.Start.Value == "!!str" {
 			tagged := *b.build(s.Value, depth+1)
 			tagged.quoted = true
 			return &tagged
 		}
-		n.kind, n.problem = scalar, fmt.Sprintf("YAML reads %s as a tag; %s", b.masks.restore(s.Start.Value), quoteIt)
+		n.kind = scalar
+		n.problem = fmt.Sprintf("YAML reads %s as a tag; %s", b.masks.restore(s.Start.Value), quoteIt)
 	case *ast.SequenceNode:
 		b.list(n, s, depth)
 	case *ast.MappingNode:
@@ -136,7 +139,8 @@ func (b *builder) child(parent *node, syntax ast.Node, depth int) *node {
 	case parent.height > maxDepth:
 		b.fatal = &Mistake{Line: n.line, Message: tooDeep}
 	case parent.weight > maxValues:
-		b.fatal = &Mistake{Line: n.line, Message: fmt.Sprintf("with its aliases written out the file has more than %d values; use fewer", maxValues)}
+		b.fatal = mistakeAt(n.line, "with its aliases written out the file has more than %d values; "+
+			"use fewer", maxValues)
 	}
 	return n
 }
@@ -146,7 +150,8 @@ func (b *builder) list(n *node, s *ast.SequenceNode, depth int) {
 	for i := 0; i < len(s.Values); i++ {
 		item := b.child(n, s.Values[i], depth)
 		if s.IsFlowStyle {
-			i += rejoin(item, len(s.Values)-i-1, func(k int) string { return b.masks.restore(s.Values[i+1+k].String()) })
+			rest := s.Values[i+1:]
+			i += rejoin(item, len(rest), func(k int) string { return b.masks.restore(rest[k].String()) })
 		}
 		n.items = append(n.items, item)
 	}
@@ -161,7 +166,8 @@ func (b *builder) mapping(n *node, s *ast.MappingNode, depth int) {
 		e := entry{b.masks.restore(pair.Key.GetToken().Value), lineOf(pair.Key), b.child(n, pair.Value, depth)}
 		n.weight += len(e.key) / 64
 		if s.IsFlowStyle {
-			i += rejoin(e.value, len(s.Values)-i-1, func(k int) string { return b.masks.restore(s.Values[i+1+k].Key.String()) })
+			rest := s.Values[i+1:]
+			i += rejoin(e.value, len(rest), func(k int) string { return b.masks.restore(rest[k].Key.String()) })
 		} else if i == 0 {
 			n.line = e.line
 		}
@@ -170,10 +176,10 @@ func (b *builder) mapping(n *node, s *ast.MappingNode, depth int) {
 				merged = append(merged, sources...)
 				continue
 			}
-			e.value = &node{kind: scalar, line: e.line, problem: cmp.Or(e.value.problem, "only maps can be merged; write <<: *ANCHOR")}
+			e.value = unusable(e.line, cmp.Or(e.value.problem, "only maps can be merged; write <<: *ANCHOR"))
 		}
 		if first, repeated := written[e.key]; repeated {
-			e.value = &node{kind: scalar, line: e.line, problem: fmt.Sprintf("it is already set on line %d; remove one of the two", first)}
+			e.value = unusable(e.line, fmt.Sprintf("it is already set on line %d; remove one of the two", first))
 		} else {
 			written[e.key] = e.line
 		}
@@ -187,6 +193,10 @@ func (b *builder) mapping(n *node, s *ast.MappingNode, depth int) {
 		}
 	}
 	n.entries = append(inherited, n.entries...)
+}
+
+func unusable(line int, problem string) *node {
+	return &node{kind: scalar, line: line, problem: problem}
 }
 
 func mergedEntries(source *node) (entries []entry, ok bool) {
@@ -209,7 +219,8 @@ func rejoin(first *node, following int, piece func(int) string) int {
 		return 0
 	}
 	for k := range min(following, mostPieces) {
-		if whole += ", " + piece(k); !open(whole) {
+		whole += ", " + piece(k)
+		if !open(whole) {
 			first.problem = fmt.Sprintf("inside { } or [ ] a comma ends the value; write it in quotes, as %q", whole)
 			return k + 1
 		}

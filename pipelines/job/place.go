@@ -60,11 +60,13 @@ func ParsePlace(text string) (Place, error) {
 	case strings.HasPrefix(text, "gs://"):
 		return Place{Kind: Bucket, Text: text}, nil
 	case strings.HasPrefix(text, "bq:"):
-		return Place{}, fmt.Errorf("%q is not a BigQuery name; write bq://PROJECT.DATASET.NAME, with letters, digits and _", text)
+		return Place{}, fmt.Errorf("%q is not a BigQuery name; "+
+			"write bq://PROJECT.DATASET.NAME, with letters, digits and _", text)
 	case pubsubLike.MatchString(text) && filepath.Ext(text) == "":
 		return Place{}, notPubSub
 	case text == "" || strings.Contains(text, "://"):
-		return Place{}, fmt.Errorf("%q is not a place that Mullion knows; use a path, gs://, bq://, a Pub/Sub name or -", text)
+		return Place{}, fmt.Errorf("%q is not a place that Mullion knows; "+
+			"use a path, gs://, bq://, a Pub/Sub name or -", text)
 	}
 	return Place{Kind: File, Text: text}, nil
 }

@@ -2,10 +2,8 @@ package job
 
 import (
 	"encoding/json"
-	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/invopop/jsonschema"
 )
@@ -49,7 +47,9 @@ func schemaOf(t reflect.Type, path string, enum []string) *jsonschema.Schema {
 	case t.Kind() == reflect.Map:
 		return mapOf(schemaOf(t.Elem(), path, enum))
 	case t.Kind() == reflect.Struct:
-		section := &schema{Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema}
+		section := &schema{
+			Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema,
+		}
 		for _, s := range settingsOf(t) {
 			property := schemaOf(s.field.Type, join(path, s.name), s.enum)
 			if s.byName != "" {
@@ -99,54 +99,3 @@ func aggregationsSchema() *jsonschema.Schema {
 }
 
 var jsonTypes = map[reflect.Kind]string{reflect.Int: "integer", reflect.Float64: "number", reflect.Bool: "boolean"}
-
-// Reference returns Markdown tables of every key of a job file.
-func Reference() string {
-	var page strings.Builder
-	current := "?"
-	escape := strings.NewReplacer("|", `\|`, "<", "&lt;", "*", `\*`)
-	walkSettings(jobType, "", func(section string, s setting) {
-		if section != current {
-			current = section
-			title := "`" + section + "`"
-			if section == "" {
-				title = "Top level"
-			}
-			fmt.Fprintf(&page, "\n### %s\n\n| Key | Takes | Meaning |\n|---|---|---|\n", title)
-		}
-		takes := describe(s.field.Type, s.enum)
-		if s.required && s.isOfAggregation() {
-			takes += " (required, here or in each aggregation)"
-		} else if s.required {
-			takes += " (required)"
-		}
-		fmt.Fprintf(&page, "| `%s` | %s | %s |\n", s.name, takes, escape.Replace(s.doc))
-	})
-	return page.String()
-}
-
-func describe(t reflect.Type, enum []string) string {
-	switch {
-	case t == columnsType:
-		return "columns"
-	case t == aggregationsType:
-		return "map to section"
-	case t == textsType:
-		return "text or list"
-	case t == timeType:
-		return "section, or a field"
-	case t == durationType:
-		return "duration"
-	case t.Kind() == reflect.Struct:
-		return "section"
-	case t.Kind() == reflect.Slice:
-		return "list"
-	case t.Kind() == reflect.Map:
-		return "map to " + describe(t.Elem(), enum)
-	case len(enum) > 0:
-		return "`" + strings.Join(enum, "`, `") + "`"
-	case t.Kind() == reflect.String:
-		return "text"
-	}
-	return jsonTypes[t.Kind()]
-}

@@ -2,7 +2,9 @@ package job
 
 import (
 	"flag"
+	"fmt"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 )
@@ -16,7 +18,8 @@ func TestDocsAreCurrent(t *testing.T) {
 		t.Fatal(err)
 	}
 	prose, _, _ := strings.Cut(string(page), marker)
-	for path, want := range map[string]string{reference: prose + marker + Reference(), "../../docs/job.schema.json": string(Schema())} {
+	wanted := map[string]string{reference: prose + marker + keyTables(), "../../docs/job.schema.json": string(Schema())}
+	for path, want := range wanted {
 		if *update {
 			if err := os.WriteFile(path, []byte(want), 0o600); err != nil {
 				t.Fatal(err)
@@ -26,4 +29,55 @@ func TestDocsAreCurrent(t *testing.T) {
 			t.Errorf("%s is out of date; run go test ./pipelines/job -update", path)
 		}
 	}
+}
+
+// keyTables returns Markdown tables of every key of a job file.
+func keyTables() string {
+	var page strings.Builder
+	current := "?"
+	escape := strings.NewReplacer("|", `\|`, "<", "&lt;", "*", `\*`)
+	walkSettings(jobType, "", func(section string, s setting) {
+		if section != current {
+			current = section
+			title := "`" + section + "`"
+			if section == "" {
+				title = "Top level"
+			}
+			fmt.Fprintf(&page, "\n### %s\n\n| Key | Takes | Meaning |\n|---|---|---|\n", title)
+		}
+		takes := describe(s.field.Type, s.enum)
+		if s.required && s.isOfAggregation() {
+			takes += " (required, here or in each aggregation)"
+		} else if s.required {
+			takes += " (required)"
+		}
+		fmt.Fprintf(&page, "| `%s` | %s | %s |\n", s.name, takes, escape.Replace(s.doc))
+	})
+	return page.String()
+}
+
+func describe(t reflect.Type, enum []string) string {
+	switch {
+	case t == columnsType:
+		return "columns"
+	case t == aggregationsType:
+		return "map to section"
+	case t == textsType:
+		return "text or list"
+	case t == timeType:
+		return "section, or a field"
+	case t == durationType:
+		return "duration"
+	case t.Kind() == reflect.Struct:
+		return "section"
+	case t.Kind() == reflect.Slice:
+		return "list"
+	case t.Kind() == reflect.Map:
+		return "map to " + describe(t.Elem(), enum)
+	case len(enum) > 0:
+		return "`" + strings.Join(enum, "`, `") + "`"
+	case t.Kind() == reflect.String:
+		return "text"
+	}
+	return jsonTypes[t.Kind()]
 }

@@ -33,11 +33,13 @@ var tooDeep = fmt.Sprintf("values are nested more than %d deep; flatten them", m
 // file whose syntax is wrong, so such a mistake comes alone.
 func readYAML(raw []byte) (*node, *Mistake) {
 	if len(raw) > maxBytes {
-		return nil, &Mistake{Message: fmt.Sprintf("the file is larger than a job's limit of %d KiB; if it holds events, name it as a job's input", maxBytes>>10)}
+		return nil, mistakeAt(0, "the file is larger than a job's limit of %d KiB; "+
+			"if it holds events, name it as a job's input", maxBytes>>10)
 	}
 	raw, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
 	if at := bytes.IndexAny(raw, "\x00\uFFFD"); err != nil || at >= 0 {
-		return nil, &Mistake{Line: 1 + bytes.Count(raw[:max(at, 0)], []byte("\n")), Message: "this is not UTF-8 text; save the file as UTF-8"}
+		line := 1 + bytes.Count(raw[:max(at, 0)], []byte("\n"))
+		return nil, mistakeAt(line, "this is not UTF-8 text; save the file as UTF-8")
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(raw))
 	b := builder{anchors: map[string]*node{}}
@@ -55,7 +57,7 @@ func readYAML(raw []byte) (*node, *Mistake) {
 			continue
 		}
 		if root.kind != null {
-			return nil, &Mistake{Line: lineOf(document.Body), Message: "a second YAML document starts here; keep one job in a file"}
+			return nil, mistakeAt(lineOf(document.Body), "a second YAML document starts here; keep one job in a file")
 		}
 		root = b.build(document.Body, 0)
 	}
@@ -98,7 +100,8 @@ func checkLimits(tokens token.Tokens) *Mistake {
 		case max(brackets, run) > maxDepth:
 			return &Mistake{Line: t.Position.Line, Message: tooDeep}
 		case keys > maxBlockKeys:
-			return &Mistake{Line: t.Position.Line, Message: fmt.Sprintf("the file has more than %d keys; use fewer or smaller tests", maxBlockKeys)}
+			return mistakeAt(t.Position.Line, "the file has more than %d keys; "+
+				"use fewer or smaller tests", maxBlockKeys)
 		}
 	}
 	return nil
@@ -108,16 +111,19 @@ func syntaxMistake(err error, text string, m masks) *Mistake {
 	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
 	line, cause := 1, err.Error()
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		line, cause = min(max(syntax.GetToken().Position.Line, 1), len(lines)), m.restore(syntax.GetMessage())
+		line = min(max(syntax.GetToken().Position.Line, 1), len(lines))
+		cause = m.restore(syntax.GetMessage())
 	}
 	for i, written := range lines[:min(line+1, len(lines))] {
 		content := strings.TrimLeft(written, " \t")
-		if indent := written[:len(written)-len(content)]; content != "" && i+2 >= line && strings.Contains(indent, "\t") {
-			return &Mistake{Line: i + 1, Message: "this line is indented with a tab, which YAML forbids; indent with spaces"}
+		indent := written[:len(written)-len(content)]
+		if content != "" && i+2 >= line && strings.Contains(indent, "\t") {
+			return mistakeAt(i+1, "this line is indented with a tab, which YAML forbids; indent with spaces")
 		}
 	}
-	return &Mistake{Line: line, Message: fmt.Sprintf("this is not valid YAML (%s); check the indentation and brackets, "+
-		`and if a value starts with a sign or a quote, or holds ": " or (inside { } or [ ]) a comma, %s`, cause, quoteIt)}
+	return mistakeAt(line, "this is not valid YAML (%s); check the indentation and brackets, "+
+		`and if a value starts with a sign or a quote, or holds ": " or (inside { } or [ ]) a comma, %s`,
+		cause, quoteIt)
 }
 
 func lineOf(n ast.Node) int {
