@@ -26,18 +26,20 @@ func compareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare JOB",
 		Short: "Show what each choice of window would cost on your events",
-		Long: "Compare runs a sample through the job's window and others. For each it measures peak state, rows a day,\n" +
-			"windows for each event, the delay to an answer, and the bursts that an edge cuts. It also recommends\n" +
-			"a wait, taking the sample's order as that of arrival, and a session gap. Each aggregation gets its own report.",
+		Long: "Compare runs a sample through the job's window and others. For each it measures peak state, rows a\n" +
+			"day, windows for each event, the delay to an answer, and the bursts that an edge cuts. It also\n" +
+			"recommends a wait, taking the sample's order as that of arrival, and a session gap. Each aggregation\n" +
+			"gets its own report.",
 		Example: "  mullion compare job.yaml --html windows.html\n" +
-			"  mullion compare stream.yaml --input sample.jsonl --window 'sliding 30s every 10s' --window 'session 30m'",
+			"  mullion compare stream.yaml --input sample.jsonl --window 'fixed 5m' --window 'session 30m'",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			others, err := parseWindows(choices)
 			if err != nil {
 				return usageError{err}
 			}
-			if page != "" && !strings.HasPrefix(strings.ToLower(filepath.Ext(page)), ".htm") { // It could be the job, named second.
+			isHTML := strings.HasPrefix(strings.ToLower(filepath.Ext(page)), ".htm")
+			if page != "" && !isHTML { // It could be the job, named second.
 				return usageError{fmt.Errorf("--html %s would be replaced by a web page; end the name in .html", page)}
 			}
 			j, compiled, err := compileJob(cmd, args[0])
@@ -59,8 +61,11 @@ func compareCommand() *cobra.Command {
 		},
 	}
 	sample.addFlags(cmd)
-	cmd.Flags().StringArrayVar(&choices, "window", nil, "compare with this `WINDOW`, such as 'fixed 1d zone Europe/Berlin'; repeatable (default: a few near the job's)")
-	cmd.Flags().StringVar(&page, "html", "", "also write `FILE`, a page with a timeline and the curves, which needs no network")
+	cmd.Flags().StringArrayVar(&choices, "window", nil,
+		"compare with this `WINDOW`, such as 'fixed 1d zone Europe/Berlin'; repeatable "+
+			"(default: a few near the job's)")
+	cmd.Flags().StringVar(&page, "html", "",
+		"also write `FILE`, a page with a timeline and the curves, which needs no network")
 	return cmd
 }
 
@@ -109,10 +114,12 @@ func compareEach(out io.Writer, samples []*compare.Sample, others []windows.Wind
 func parseWindows(texts []string) ([]windows.Window, error) {
 	parsed := make([]windows.Window, len(texts))
 	for i, text := range texts {
-		var err error
-		if parsed[i], err = compare.ParseWindow(text); err != nil {
-			return nil, fmt.Errorf("--window %q: %w\nA window is written as 'fixed 5m', 'sliding 30s every 10s', 'cumulative 1d every 1h' or 'session 30m'", text, err)
+		window, err := compare.ParseWindow(text)
+		if err != nil {
+			return nil, fmt.Errorf("--window %q: %w\nA window is written as 'fixed 5m', 'sliding 30s every 10s', "+
+				"'cumulative 1d every 1h' or 'session 30m'", text, err)
 		}
+		parsed[i] = window
 	}
 	return parsed, nil
 }

@@ -21,7 +21,8 @@ const faultyPage = `<!doctype html><body style="margin: 0; font: 16px sans-serif
 <p style="width: 30px; overflow: hidden; text-overflow: ellipsis" title="abridged">abridged</p>
 <p style="width: 20px; overflow: auto">scrolled</p>
 <svg width="100" height="50" viewBox="0 0 200 100"><text y="20">scaled</text></svg><br>
-<svg width="200" height="50"><text y="20">under</text><text x="9" y="22">over</text><text x="190" y="20">edge</text></svg>
+<svg width="200" height="50"><text y="20">under</text><text x="9" y="22">over</text>
+<text x="190" y="20">edge</text></svg>
 <div style="width: 500px; height: 1500px"></div>
 <button onclick="alert('hello'); fetch('/more').then(() => { document.title = 'done' }); missing()">go</button>`
 

@@ -34,7 +34,8 @@
       const isAbridged = style.textOverflow === "ellipsis" && element.closest("[title]");
       const passesSide = box.left < frame.left - slack || box.right > frame.right + slack;
       const passesEnd = box.top < frame.top - slack || box.bottom > frame.bottom + slack;
-      isCut ||= passesSide && !scrolls(style.overflowX) && !isAbridged;
+      const isBeforeStart = box.left + parent.scrollLeft < frame.left - slack; // No scrolling reaches it.
+      isCut ||= isBeforeStart || (passesSide && !scrolls(style.overflowX) && !isAbridged);
       isCut ||= passesEnd && !scrolls(style.overflowY);
       box = intersect(box, frame);
       if (!hasArea(box)) break;

@@ -6,58 +6,41 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/layout"
+	"github.com/mullion/mullion/internal/length"
 	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/transforms/spec"
 	"github.com/mullion/mullion/transforms/windows"
 )
 
-const (
-	second = 1000
-	minute = 60 * second
-	hour   = 60 * minute
-	day    = 24 * hour
-)
-
-// ladder holds the lengths that people write, in milliseconds.
-var ladder = []int64{
-	1, 2, 5, 10, 20, 50, 100, 250, 500, second, 2 * second, 5 * second, 10 * second, 15 * second, 30 * second,
-	minute, 2 * minute, 5 * minute, 10 * minute, 15 * minute, 30 * minute, hour, 2 * hour, 3 * hour, 6 * hour, 12 * hour,
-	day, 2 * day, 7 * day, 14 * day, 28 * day, 84 * day, 364 * day,
-}
-
-// rung returns the position of the first length on the ladder that is at least millis, or of the last.
-func rung(millis int64) int {
-	i, _ := slices.BinarySearch(ladder, millis)
-	return min(i, len(ladder)-1)
-}
-
-func duration(millis int64) windows.Duration {
-	return windows.Of(time.Duration(millis) * time.Millisecond)
-}
-
 // ParseWindow reads what windows.Window.String writes, such as "sliding 30s every 10s".
 func ParseWindow(text string) (windows.Window, error) {
 	kind, rest, _ := strings.Cut(strings.TrimSpace(text), " ")
-	w, words := windows.Window{Type: strings.ToLower(kind)}, strings.Fields(rest)
+	w := windows.Window{Type: strings.ToLower(kind)}
 	settings := map[string]*string{
 		"size": (*string)(&w.Size), "gap": (*string)(&w.Gap), "every": (*string)(&w.Every),
 		"max_length": (*string)(&w.MaxLength), "offset": (*string)(&w.Offset), "zone": &w.Zone,
 	}
+	words := strings.Fields(rest)
 	if len(words) > 0 && settings[words[0]] == nil {
-		if words = slices.Insert(words, 0, "size"); strings.HasPrefix(w.Type, windows.TypeSession) {
-			words[0] = "gap"
+		implied := "size"
+		if strings.HasPrefix(w.Type, windows.TypeSession) {
+			implied = "gap"
 		}
+		words = slices.Insert(words, 0, implied)
 	}
 	for pair := range slices.Chunk(words, 2) {
-		if settings[pair[0]] == nil {
-			return w, fmt.Errorf("%q is not a setting of a window; %s", pair[0], mistake.Suggest(pair[0], slices.Sorted(maps.Keys(settings))))
-		} else if len(pair) == 1 {
-			return w, fmt.Errorf("%s needs a value after it", pair[0])
+		name := pair[0]
+		if settings[name] == nil {
+			known := slices.Sorted(maps.Keys(settings))
+			return w, fmt.Errorf("%q is not a setting of a window; %s", name, mistake.Suggest(name, known))
 		}
-		*settings[pair[0]] = pair[1]
+		if len(pair) == 1 {
+			return w, fmt.Errorf("%s needs a value after it", name)
+		}
+		*settings[name] = pair[1]
 	}
 	_, err := layout.Of(w)
 	if found, ok := errors.AsType[spec.Mistakes](err); ok {
@@ -68,34 +51,32 @@ func ParseWindow(text string) (windows.Window, error) {
 
 // scale returns the length of time that the job is about: its window's size or gap.
 func (s *Sample) scale() int64 {
-	first, last := s.Span()
-	switch layout := s.plan.Layout; layout.Type {
+	first, last := s.span()
+	switch s.plan.Layout.Type {
 	case windows.TypeSession:
-		return layout.Gap
+		return s.plan.Layout.Gap
 	case windows.TypeGlobal:
-		return ladder[rung(max((last-first)/20, second))]
-	default:
-		window, _ := layout.Grid.Windows(layout.Grid.Slice(first))
-		if size, err := s.plan.Spec.Window.Size.Millis(); err == nil {
-			return size
-		}
-		start, end := layout.Grid.Bounds(window)
-		return ladder[max(rung(end-start+1)-1, rung(28*day))]
+		return roundUp(max((last-first)/20, length.Second))
 	}
+	if size, err := s.plan.Spec.Window.Size.Millis(); err == nil {
+		return size
+	}
+	months := placeOnGrid(s.plan.Layout.Grid, first)
+	return max(roundDown(months.end-months.start), 28*length.Day)
 }
 
 // alternatives returns a shorter, an equal and a longer fixed window, a sliding one, and sessions.
 func (s *Sample) alternatives(gap int64) (choices []windows.Window) {
 	size, zone := s.scale(), s.plan.Spec.Window.Zone
-	shorter := rung(size/4+1) - 1
-	for shorter > 0 && size%ladder[shorter] != 0 {
-		shorter--
+	step := roundDown(size / 4)
+	for size%step != 0 {
+		step = roundDown(step - 1)
 	}
-	step := ladder[max(shorter, 0)]
-	for _, length := range []int64{step, size, max(size, ladder[rung(4*size)])} {
-		choices = append(choices, windows.Window{Type: windows.TypeFixed, Size: duration(length), Zone: zone})
+	for _, millis := range []int64{step, size, max(size, roundUp(4*size))} {
+		choices = append(choices, windows.Window{Type: windows.TypeFixed, Size: duration(millis), Zone: zone})
 	}
-	choices = append(choices, windows.Window{Type: windows.TypeSliding, Size: duration(size), Every: duration(step), Zone: zone})
+	sliding := windows.Window{Type: windows.TypeSliding, Size: duration(size), Every: duration(step), Zone: zone}
+	choices = append(choices, sliding)
 	if gap > 0 {
 		choices = append(choices, windows.Window{Type: windows.TypeSession, Gap: duration(gap)})
 	}
@@ -103,4 +84,21 @@ func (s *Sample) alternatives(gap int64) (choices []windows.Window) {
 		_, err := layout.Of(w) // An odd size may have no step that keeps the overlap within its limit.
 		return err != nil
 	})
+}
+
+// planFor returns the job with another window, and without the settings that the window cannot have.
+func (s *Sample) planFor(w windows.Window) (*engine.Plan, error) {
+	laidOut, err := layout.Of(w)
+	if err != nil {
+		return nil, err
+	}
+	a := s.plan.Spec
+	a.Window = w
+	if laidOut.Type == windows.TypeSession {
+		a.Top = spec.Top{}
+	}
+	if laidOut.Type == windows.TypeSession || laidOut.Type == windows.TypeGlobal {
+		a.Fill, a.FillLimit = "", 0
+	}
+	return engine.Compile(a, s.plan.Setting)
 }

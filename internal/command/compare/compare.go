@@ -1,13 +1,16 @@
+// Package compare measures, on a sample of a job's events, what each choice of
+// window, wait and session gap would cost and show.
 package compare
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
-	"github.com/mullion/mullion/internal/engine"
-	"github.com/mullion/mullion/internal/layout"
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/mullion/mullion/transforms/spec"
 	"github.com/mullion/mullion/transforms/windows"
 )
@@ -21,7 +24,7 @@ type Report struct {
 	Wait, Gap Curve
 	Notes     []string
 
-	timeline timeline
+	timeline *timeline
 }
 
 // Choice is what one window costs and shows.
@@ -29,7 +32,7 @@ type Choice struct {
 	Window windows.Window
 	// PeakBytes is the most state, as it is stored, that a stream held at once.
 	PeakBytes int64
-	// Rows were written for the sample. RowsADay is NaN for the global window.
+	// Rows were written for the sample. RowsADay is NaN for the global window, and if the sample is too small.
 	Rows     int64
 	RowsADay float64
 	// Overlap is the mean number of windows that an event is in.
@@ -39,32 +42,8 @@ type Choice struct {
 	// Cut is the share of bursts that no one window holds whole, or NaN if there are none.
 	Cut float64
 
-	// partly says that state and rows were measured on the earliest events only.
-	partly bool
-}
-
-// Curve is how a number moves with a length of time.
-type Curve struct {
-	Points []Point
-	// Best is the recommended length, and Advice gives the reason.
-	Best   windows.Duration
-	Advice string
-	// Unfounded says that the sample supports no recommendation, so Best is the job's own setting.
-	Unfounded bool
-}
-
-// Verdict introduces Best.
-func (c Curve) Verdict() string {
-	if c.Unfounded {
-		return "Keep"
-	}
-	return "Recommended"
-}
-
-// Point is a length in milliseconds, and the number that it gives.
-type Point struct {
-	Length int64
-	Value  float64
+	// isLowerBound says that state and rows were measured on the earliest events only.
+	isLowerBound bool
 }
 
 // ErrNoEvents is the error of a sample in which nothing was counted.
@@ -76,71 +55,106 @@ func Compare(s *Sample, others []windows.Window) (*Report, error) {
 	if len(s.events) == 0 {
 		return nil, ErrNoEvents
 	}
-	for _, t := range s.tracks {
-		slices.Sort(t.times)
+	for _, key := range s.keys {
+		slices.Sort(key.times)
 	}
-	inOrder := slices.Clone(s.events)
-	slices.SortFunc(inOrder, func(a, b event) int { return cmp.Compare(a.Time, b.Time) })
-	span := inOrder[len(inOrder)-1].Time - inOrder[0].Time
-
 	gaps := s.gaps()
+	if len(others) == 0 {
+		others = s.alternatives(gaps.gap)
+	}
 	r := &Report{
 		Aggregation: s.Aggregation(), Sample: s.String(),
-		Wait: s.waits(), Gap: gaps.Curve, timeline: s.newTimeline(gaps.burst),
+		Wait: s.waits(), Gap: gaps.Curve, timeline: s.newTimeline(gaps.burstGap),
 	}
-	if len(others) == 0 {
-		others = s.alternatives(gaps.best)
+	bursts := s.bursts(gaps.burstGap)
+	if err := r.measure(s, append([]windows.Window{s.plan.Spec.Window}, others...), bursts); err != nil {
+		return nil, err
 	}
-	bursts, seen := s.bursts(gaps.burst), map[string]bool{}
-	for _, w := range append([]windows.Window{s.plan.Spec.Window}, others...) {
+	r.explainSample(s, len(bursts), gaps.burstGap)
+	r.explainSettings(s)
+	return r, nil
+}
+
+// measure adds a choice for each window that the job can have, unless an earlier one is the same.
+func (r *Report) measure(s *Sample, candidates []windows.Window, bursts []burst) error {
+	inOrder := slices.Clone(s.events)
+	slices.SortFunc(inOrder, func(a, b event) int { return cmp.Compare(a.Time, b.Time) })
+	isTooSmall := s.isTooSmall()
+	seen := map[string]bool{}
+	for _, w := range candidates {
 		plan, err := s.planFor(w)
 		if found, isRefused := errors.AsType[spec.Mistakes](err); isRefused {
 			r.note("The window %s is left out, because of %s: %s.", w, found[0].Path, found[0].Message)
 			continue
-		} else if err != nil {
-			return nil, err
+		}
+		if err != nil {
+			return err
 		}
 		id := fmt.Sprint(plan.Layout.Gap, plan.Layout.MaxLength, plan.Layout.Grid)
 		if seen[id] {
 			continue
 		}
 		seen[id] = true
-		seats, err := s.seats(plan)
+
+		placements, err := s.place(plan)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		replayed := s.affordable(plan, inOrder)
-		choice := Choice{Window: w, partly: len(replayed) < len(inOrder)}
-		choice.measureSeats(s, plan, seats, bursts)
+		r.timeline.addWindows(w, plan.Layout.Grid, placements[r.timeline.busiest])
+		choice := Choice{Window: w}
+		choice.measurePlacements(s, plan, placements, bursts)
+
+		replayed := affordable(plan, inOrder)
 		if err := choice.replay(plan, replayed); err != nil {
-			return nil, err
+			return err
 		}
-		r.timeline.addWindows(w, plan.Layout.Grid, seats[r.timeline.focus])
+		if len(replayed) < len(inOrder) {
+			choice.isLowerBound = true
+			r.note("State and rows of %s were measured on the earliest %s only, since it writes so many rows.",
+				w, count(len(replayed), "event"))
+		}
+		if isTooSmall {
+			choice.RowsADay = math.NaN()
+		}
 		r.Choices = append(r.Choices, choice)
-		if choice.partly {
-			r.note("State and rows of %s were measured on the earliest %s only, since it writes so many rows.", w, count(len(replayed), "event"))
-		}
-		if size, _ := (w.Size + w.Gap).Millis(); size > span { // Months have no fixed length, and get no note.
-			r.note("The sample is shorter than %s, so a stream may hold more state than was measured.", w)
-		}
 	}
-	r.explain(s, len(bursts), gaps.burst)
-	return r, nil
+	return nil
 }
 
 func (r *Report) note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
-func (r *Report) explain(s *Sample, bursts int, within int64) {
+func (r *Report) explainSample(s *Sample, bursts int, burstGap int64) {
+	if s.isTooSmall() {
+		r.note("The sample is too small to say how many rows a day a window writes, or how many bursts it cuts. "+
+			"That takes %d events, not all at one time.", fewestEvents)
+		return
+	}
+	first, last := s.span()
+	var longer []string
+	for _, c := range r.Choices {
+		size, _ := (c.Window.Size + c.Window.Gap).Millis() // Months have no fixed length, and get no note.
+		if size > last-first {
+			longer = append(longer, c.Window.String())
+		}
+	}
+	if len(longer) > 0 {
+		r.note("The sample is shorter than %s, so a stream may hold more state than was measured.",
+			english.WordSeries(longer, "and"))
+	}
 	if bursts == 0 {
 		r.note("The sample has no bursts for an edge to cut.")
-	} else {
-		r.note("The sample has %s: runs of one key's events less than %s apart. One is cut if no window holds all of it.", count(bursts, "burst"), rough(float64(within)))
+		return
 	}
+	r.note("The sample has %s: runs of one key's events less than %s apart. One is cut if no window holds all of it.",
+		count(bursts, "burst"), rough(float64(burstGap)))
+}
+
+func (r *Report) explainSettings(s *Sample) {
 	r.note("Delay is the mean time from an event to its first finished row, with wait: %s.", duration(s.plan.Wait))
 	if s.plan.Spec.Wait == "" {
-		r.note("The job gives no wait, so a local stream waits longer than that while events are being delayed by more.")
+		r.note("The job gives no wait, so a local stream waits longer if its events are delayed by more.")
 	}
 	if s.plan.Late > 0 {
 		r.note("With late: %s, a straggler within that time corrects its row and is not rejected. "+
@@ -149,21 +163,4 @@ func (r *Report) explain(s *Sample, bursts int, within int64) {
 	if s.plan.Early > 0 {
 		r.note("The running rows of early are left out of every figure.")
 	}
-}
-
-// planFor returns the job with another window, and without the settings that the window cannot have.
-func (s *Sample) planFor(w windows.Window) (*engine.Plan, error) {
-	laidOut, err := layout.Of(w)
-	if err != nil {
-		return nil, err
-	}
-	a := s.plan.Spec
-	a.Window = w
-	if laidOut.Type == windows.TypeSession {
-		a.Top = spec.Top{}
-	}
-	if laidOut.Type == windows.TypeSession || laidOut.Type == windows.TypeGlobal {
-		a.Fill, a.FillLimit = "", 0
-	}
-	return engine.Compile(a, s.plan.Setting)
 }

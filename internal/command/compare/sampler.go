@@ -33,7 +33,7 @@ type Sampler struct {
 	// Samples has one for each plan.
 	Samples []*Sample
 
-	room int64
+	remaining int64
 }
 
 // NewSampler returns one that takes about limit events, for plans that were compiled together.
@@ -48,9 +48,9 @@ func NewSampler(plans []*engine.Plan, limit int) (*Sampler, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sampler{Scanner: fold.NewScanner(readers), room: int64(limit)}
+	s := &Sampler{Scanner: fold.NewScanner(readers), remaining: int64(limit)}
 	for i, folder := range s.Scanner.Folders {
-		sample := &Sample{plan: plans[i], trackOf: map[string]int{}}
+		sample := &Sample{plan: plans[i], keyNumbers: map[string]int{}}
 		folder.Repeats = fold.NewRepeats(readers[i])
 		folder.Observe = sample.keep
 		s.Samples = append(s.Samples, sample)
@@ -68,7 +68,7 @@ func (s *Sampler) Read(f read.Source) (err error) {
 		} else if err != nil {
 			return err
 		}
-		if s.room <= 0 {
+		if s.remaining <= 0 {
 			for _, sample := range s.Samples {
 				sample.Full = true
 			}
@@ -78,7 +78,7 @@ func (s *Sampler) Read(f read.Source) (err error) {
 		if err := s.Scanner.Err(); err != nil {
 			return err
 		}
-		s.room -= max(s.flush(), int64(chunk.Bytes()/eventBytes))
+		s.remaining -= max(s.flush(), int64(chunk.Bytes()/eventBytes))
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
 
+	"github.com/mullion/mullion/internal/length"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -18,12 +19,12 @@ type figure struct {
 	heading string
 	of      func(Choice) float64
 	format  func(float64) string
-	// replayed marks the figures that only a stream of the events gives.
-	replayed bool
+	// isReplayed marks the figures that only a stream of the events gives.
+	isReplayed bool
 }
 
 var figures = []figure{
-	{"peak state", func(c Choice) float64 { return float64(c.PeakBytes) }, func(x float64) string { return humanize.Bytes(uint64(x)) }, true},
+	{"peak state", func(c Choice) float64 { return float64(c.PeakBytes) }, byteSize, true},
 	{"rows", func(c Choice) float64 { return float64(c.Rows) }, number, true},
 	{"rows a day", func(c Choice) float64 { return c.RowsADay }, number, true},
 	{"windows/event", func(c Choice) float64 { return c.Overlap }, number, false},
@@ -32,9 +33,10 @@ var figures = []figure{
 }
 
 func (f figure) text(c Choice) string {
-	if math.IsNaN(f.of(c)) {
+	switch {
+	case math.IsNaN(f.of(c)):
 		return "-"
-	} else if f.replayed && c.partly {
+	case f.isReplayed && c.isLowerBound:
 		return "≥ " + f.format(f.of(c))
 	}
 	return f.format(f.of(c))
@@ -42,7 +44,14 @@ func (f figure) text(c Choice) string {
 
 // String returns the report for a terminal. It holds no text from the events.
 func (r *Report) String() string {
-	const width = 100
+	parts := []string{wrap(r.Sample), r.table(), wrap(strings.Join(r.Notes, "\n"))}
+	for _, c := range r.charts() {
+		parts = append(parts, c.text())
+	}
+	return strings.Join(parts, "\n\n") + "\n"
+}
+
+func (r *Report) table() string {
 	header := table.Row{"window"}
 	for _, f := range figures {
 		header = append(header, f.heading)
@@ -58,22 +67,24 @@ func (r *Report) String() string {
 		}
 		rows = append(rows, row)
 	}
-	parts := []string{wrap(r.Sample, width), render(rows), wrap(strings.Join(r.Notes, "\n"), width)}
-	for _, c := range r.charts() {
-		lengths, values := table.Row{c.Setting}, table.Row{c.Unit}
-		for _, p := range c.thinned(10) {
-			lengths, values = append(lengths, duration(p.Length)), append(values, c.format(p.Value))
-		}
-		if len(c.Points) == 0 {
-			parts = append(parts, wrap(c.Advice, width))
-			continue
-		}
-		parts = append(parts, render([]table.Row{lengths, values})+"\n"+wrap(fmt.Sprintf("%s %s: %s. %s", c.Verdict(), c.Setting, c.Best, c.Advice), width))
-	}
-	return strings.Join(parts, "\n\n") + "\n"
+	return render(rows)
 }
 
-func wrap(paragraphs string, width int) string {
+func (c chart) text() string {
+	if len(c.Points) == 0 {
+		return wrap(c.Advice)
+	}
+	lengths, values := table.Row{c.Setting}, table.Row{c.Unit}
+	for _, p := range c.thinned(10) {
+		lengths = append(lengths, duration(p.Length))
+		values = append(values, c.format(p.Value))
+	}
+	conclusion := fmt.Sprintf("%s %s: %s. %s", c.Verdict, c.Setting, c.Best, c.Advice)
+	return render([]table.Row{lengths, values}) + "\n" + wrap(conclusion)
+}
+
+func wrap(paragraphs string) string {
+	const width = 100
 	var lines []string
 	for paragraph := range strings.SplitSeq(paragraphs, "\n") {
 		for line := range strings.SplitSeq(text.WrapSoft(paragraph, width), "\n") {
@@ -101,8 +112,9 @@ func render(rows []table.Row) string {
 // thinned returns about n evenly spaced points, the recommended one among them.
 func (c Curve) thinned(n int) (points []Point) {
 	best := slices.IndexFunc(c.Points, func(p Point) bool { return duration(p.Length) == c.Best })
+	stride := (len(c.Points) + n - 1) / n
 	for i, p := range c.Points {
-		if (i-best)%((len(c.Points)+n-1)/n) == 0 {
+		if (i-best)%stride == 0 {
 			points = append(points, p)
 		}
 	}
@@ -122,9 +134,9 @@ func (s *Sample) String() string {
 		}
 	}
 	if len(s.events) > 0 {
-		summary += ", " + count(len(s.tracks), "key")
+		summary += ", " + count(len(s.keys), "key")
 	}
-	if first, last := s.Span(); len(s.events) > 0 && s.plan.Spec.Time.IsInPayload() {
+	if first, last := s.span(); len(s.events) > 0 && s.plan.Spec.Time.IsInPayload() {
 		summary += fmt.Sprintf(", %s to %s", record.TimestampValue(first), record.TimestampValue(last))
 	}
 	return summary + "."
@@ -136,6 +148,8 @@ func count(n int, noun string) string {
 	}
 	return humanize.Comma(int64(n)) + " " + noun
 }
+
+func byteSize(x float64) string { return humanize.Bytes(uint64(x)) }
 
 // number keeps at least two significant digits.
 func number(x float64) string {
@@ -158,7 +172,7 @@ func percent(share float64) string {
 
 // rough writes milliseconds in the largest unit that has two of them.
 func rough(millis float64) string {
-	for _, unit := range []int64{day, hour, minute, second} {
+	for _, unit := range []int64{length.Day, length.Hour, length.Minute, length.Second} {
 		if millis >= 2*float64(unit) {
 			return number(millis/float64(unit)) + string(duration(unit)[1:])
 		}

@@ -2,147 +2,228 @@ package compare
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/mullion/mullion/internal/layout"
+	"github.com/mullion/mullion/internal/length"
 	"github.com/mullion/mullion/transforms/windows"
 )
 
-// The timeline's geometry, in SVG units.
-const (
-	plotLeft, plotWidth = 250, 810
-	laneGap             = 12
-)
+// The least width in pixels that page.css gives the timeline's plot, on a wide screen and a narrow one.
+const wideTimeline, narrowTimeline = 510, 260
 
-// timeline is a busy stretch of the sample: a lane of events for each of
-// the busiest keys, then a lane for each choice with the windows of the first.
+// hairline is the percentage of the plot's width below which two shapes look like one.
+const hairline = 0.125
+
+// timeline is a stretch of the sample: a lane of events for each of the busiest keys, then a lane for each choice
+// with the windows of the first. Distances across are percentages of the plot, and distances down are pixels.
 type timeline struct {
 	Events, Windows []lane
-	Ticks           []tick
-	// Key is the busiest key, and Since the time at the left edge.
-	Key, Since string
-	Height     float64
+	Axis            axis
+	// Since is the date at the left edge. IsWhole says that no event of the sample is off either edge.
+	Since   string
+	IsWhole bool
 
 	from, to int64
-	// focus is the busiest key's track.
-	focus int
-	times []int64
+	// busiest is the number of the key with most events.
+	busiest int
 }
 
 type lane struct {
-	Name      string
-	Y, Height float64
-	Boxes     []box
-	Marks     []float64
+	// Label is Name, or a shorter form of it.
+	Name, Label string
+	Height      float64
+	Boxes       []box
+	Marks       []float64
 }
 
 type box struct{ X, Y, Width, Height float64 }
 
-type tick struct {
-	At    float64
-	Label string
-}
+func (s *Sample) newTimeline(burstGap int64) *timeline {
+	const mostKeys, height = 4, 18
+	t := &timeline{}
+	for i, key := range s.keys {
+		if len(key.times) > len(s.keys[t.busiest].times) {
+			t.busiest = i
+		}
+	}
+	t.from, t.to = s.stretchToShow(s.keys[t.busiest].times)
+	first, last := s.span()
+	t.IsWhole = t.shows(first) && t.shows(last)
+	t.Since = time.UnixMilli(max(t.from, first)).UTC().Format("2 January 2006")
+	t.Axis = axis{Wide: t.ticks(wideTimeline), Narrow: t.ticks(narrowTimeline)}
 
-func (s *Sample) newTimeline(burstGap int64) timeline {
-	const windowsShown, mostKeys, height = 8, 4, 18
-	order := make([]int, len(s.tracks))
-	for i := range order {
-		order[i] = i
+	keys := append([]int{t.busiest}, t.otherKeys(s, mostKeys-1)...)
+	var names []string
+	for _, key := range keys {
+		names = append(names, s.keys[key].name)
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(len(s.tracks[b].times), len(s.tracks[a].times)) })
-	first, last := s.Span()
-	length := min(windowsShown*s.scale(), max(last-first, second)*5/4)
-	t := timeline{focus: order[0], times: s.tracks[order[0]].times, Key: s.tracks[order[0]].name, Height: 30}
-	most := 0
-	for _, from := range t.times {
-		if n := atLeast(t.times, from) - atLeast(t.times, from+length*7/8); n > most {
-			most, t.from, t.to = n, from-length/16, from-length/16+length
-		}
-	}
-	t.addTicks()
-	for _, number := range order[:min(len(order), mostKeys)] {
-		track := s.tracks[number]
-		l := t.newLane(track.name, height)
-		for _, at := range track.times {
-			if x := t.x(at); at >= t.from && at < t.to && (len(l.Marks) == 0 || x-l.Marks[len(l.Marks)-1] >= 1) {
-				l.Marks = append(l.Marks, x)
-			}
-		}
-		for _, b := range s.burstsOf(number, burstGap) {
-			t.addBox(&l, track.times[b.first], track.times[b.last], 0, height)
+	for i, label := range shortLabels(names) {
+		times := s.keys[keys[i]].times
+		l := lane{Name: names[i], Label: label, Height: height, Marks: t.marks(times)}
+		for _, b := range s.burstsOf(keys[i], burstGap) {
+			t.addBox(&l, times[b.first], times[b.last], 0, height)
 		}
 		t.Events = append(t.Events, l)
 	}
-	t.Height += laneGap
 	return t
 }
 
-func (t *timeline) x(at int64) float64 {
-	return tenths(plotLeft + plotWidth*float64(min(max(at, t.from), t.to)-t.from)/float64(t.to-t.from))
-}
-
-func tenths(x float64) float64 { return math.Round(x*10) / 10 }
-
-func (t *timeline) addTicks() {
-	step, layout := max(ladder[rung((t.to-t.from)/9)], (t.to-t.from)/9), "15:04"
-	switch {
-	case step >= day:
-		layout = time.DateOnly
-	case step >= 3*hour:
-		layout = "Jan 2 15:04"
-	case step < minute:
-		layout = "15:04:05.999"
-	}
-	for at := t.from - t.from%step; at < t.to; at += step {
-		if at >= t.from {
-			t.Ticks = append(t.Ticks, tick{t.x(at), time.UnixMilli(at).UTC().Format(layout)})
+// otherKeys returns those, after the sample's busiest, that have most events in the stretch.
+func (t *timeline) otherKeys(s *Sample, most int) (keys []int) {
+	shown := make([]int, len(s.keys))
+	for i, key := range s.keys {
+		shown[i] = atLeast(key.times, t.from) - atLeast(key.times, t.to)
+		if i != t.busiest && shown[i] > 0 {
+			keys = append(keys, i)
 		}
 	}
-	t.Since = time.UnixMilli(t.from).UTC().Format("2 January 2006")
+	slices.SortStableFunc(keys, func(a, b int) int { return cmp.Compare(shown[b], shown[a]) })
+	return keys[:min(len(keys), most)]
 }
 
-func (t *timeline) newLane(name string, height float64) lane {
-	l := lane{Name: name, Y: t.Height, Height: height}
-	t.Height += height + laneGap
-	return l
+// stretchToShow returns the whole sample if it is only a few windows long, and otherwise the few that hold most times.
+func (s *Sample) stretchToShow(times []int64) (from, to int64) {
+	const windowsShown = 8
+	first, last := s.span()
+	stretch := windowsShown * s.scale()
+	if last-first <= stretch*7/8 {
+		margin := max((last-first)/16, 1)
+		if s.isTooSmall() {
+			margin = max(margin, s.scale()) // The windows say more than the events do.
+		}
+		return first - margin, last + margin + 1
+	}
+	var most int
+	for _, start := range times {
+		if n := atLeast(times, start) - atLeast(times, start+stretch*7/8); n > most {
+			most = n
+			from = start - stretch/16
+		}
+	}
+	from = min(from, last+stretch/16-stretch)
+	return from, from + stretch
+}
+
+func (t *timeline) shows(at int64) bool { return at >= t.from && at < t.to }
+
+func (t *timeline) x(at int64) float64 {
+	at = min(max(at, t.from), t.to)
+	return hundredths(100 * float64(at-t.from) / float64(t.to-t.from))
+}
+
+func (t *timeline) marks(times []int64) (marks []float64) {
+	for _, at := range times {
+		isApart := len(marks) == 0 || t.x(at)-marks[len(marks)-1] >= hairline
+		if t.shows(at) && isApart {
+			marks = append(marks, t.x(at))
+		}
+	}
+	return marks
+}
+
+// ticks returns round times, each with room for a label to its right.
+func (t *timeline) ticks(plotPixels float64) (ticks []tick) {
+	step := t.tickStep(plotPixels)
+	for at := t.from - t.from%step; at < t.to; at += step {
+		if !t.shows(at) {
+			continue
+		}
+		label := time.UnixMilli(at).UTC().Format(tickFormat(step))
+		if t.x(at)+labelRoom(label, plotPixels) > 100 {
+			label = ""
+		}
+		ticks = append(ticks, tick{t.x(at), label})
+	}
+	return ticks
+}
+
+func (t *timeline) tickStep(plotPixels float64) int64 {
+	hasRoom := func(step int64) bool {
+		return 100*float64(step)/float64(t.to-t.from) >= labelRoom(tickFormat(step), plotPixels)
+	}
+	if i := slices.IndexFunc(length.Ladder[:], hasRoom); i >= 0 {
+		return length.Ladder[i]
+	}
+	step := slices.Max(length.Ladder[:])
+	for !hasRoom(step) {
+		step *= 2
+	}
+	return step
+}
+
+// tickFormat returns a layout for times that are step apart, which is as long as any label that it gives.
+func tickFormat(step int64) string {
+	switch {
+	case step >= 84*length.Day:
+		return time.DateOnly
+	case step >= length.Day:
+		return "Jan _2"
+	case step >= 6*length.Hour:
+		return "Jan _2 15:04"
+	case step >= length.Minute:
+		return "15:04"
+	case step >= length.Second:
+		return time.TimeOnly
+	}
+	return "15:04:05.000"
 }
 
 // addBox leaves out what is off the edge, or would hide behind the box before.
 func (t *timeline) addBox(l *lane, start, end int64, y, height float64) {
-	b := box{t.x(start), y, tenths(max(t.x(end)-t.x(start)-1, 1)), height}
-	if n := len(l.Boxes); end > t.from && start < t.to && (n == 0 || y != l.Boxes[n-1].Y || b.X-l.Boxes[n-1].X >= 1) {
-		l.Boxes = append(l.Boxes, b)
-	}
-}
-
-// addWindows draws the windows that hold events of the busiest key. Of many that overlap, it draws a few.
-func (t *timeline) addWindows(w windows.Window, grid *layout.Grid, seats []seat) {
-	const height, mostLevels, levelHeight = 16, 6, 6
-	overlap := int64(1)
-	for _, s := range seats {
-		overlap = max(overlap, s.last-s.first+1)
-	}
-	if overlap == 1 {
-		l := t.newLane(w.String(), height)
-		for _, s := range seats {
-			if s.first == s.last {
-				t.addBox(&l, s.start, s.end, 0, height)
-			}
-		}
-		t.Windows = append(t.Windows, l)
+	if end <= t.from || start >= t.to {
 		return
 	}
-	stride := (overlap + mostLevels - 1) / mostLevels
-	levels := (overlap + stride - 1) / stride
-	l := t.newLane(w.String(), float64(levels*levelHeight))
-	next := seats[0].first
-	for _, s := range seats {
-		for next = max(next, s.first); next <= s.last && len(l.Boxes) < mostLevels*plotWidth; next += stride {
-			start, end := grid.Bounds(next)
-			t.addBox(&l, start, end, float64((next-seats[0].first)/stride%levels*levelHeight), levelHeight-1.5)
+	x := t.x(start)
+	if n := len(l.Boxes); n > 0 && l.Boxes[n-1].Y == y && x-l.Boxes[n-1].X < hairline {
+		return
+	}
+	l.Boxes = append(l.Boxes, box{x, y, hundredths(max(t.x(end)-x, hairline)), height})
+}
+
+// addWindows draws the windows that hold events of the busiest key.
+func (t *timeline) addWindows(w windows.Window, grid *layout.Grid, placements []placement) {
+	const height = 16
+	l := lane{Name: w.String(), Label: w.String(), Height: height}
+	var overlap int64
+	for _, p := range placements {
+		overlap = max(overlap, p.windows())
+	}
+	if overlap > 1 {
+		t.stackWindows(&l, grid, placements, overlap)
+	} else {
+		for _, p := range placements {
+			if p.windows() == 1 {
+				t.addBox(&l, p.start, p.end, 0, height)
+			}
 		}
 	}
+	for i, b := range l.Boxes {
+		seam := min(2*hairline, b.Width/4) // It shows where one window ends and the next begins.
+		l.Boxes[i].Width = hundredths(b.Width - seam)
+	}
 	t.Windows = append(t.Windows, l)
+}
+
+// stackWindows draws overlapping windows on a few levels. Where more overlap than that, it skips some.
+func (t *timeline) stackWindows(l *lane, grid *layout.Grid, placements []placement, overlap int64) {
+	const (
+		mostLevels, levelHeight = 6, 6
+		mostBoxes               = mostLevels * 100 / hairline
+	)
+	stride := (overlap + mostLevels - 1) / mostLevels
+	levels := (overlap + stride - 1) / stride
+	l.Height = float64(levels * levelHeight)
+	origin := placements[0].first
+	next := origin
+	for _, p := range placements {
+		next = max(next, p.first)
+		for next <= p.last && len(l.Boxes) < mostBoxes {
+			start, end := grid.Bounds(next)
+			level := (next - origin) / stride % levels
+			t.addBox(l, start, end, float64(level*levelHeight), levelHeight-1.5)
+			next += stride
+		}
+	}
 }
