@@ -31,7 +31,8 @@ const (
 	samplesPerSecond = 64
 )
 
-// delays is a sample of how late recent events were published. It gives the watermark's limit where the job has no wait.
+// delays is a sample of how late recent events were published.
+// It gives the watermark's limit where the job has no wait.
 //
 // It goes by publish time, so the order and the pace in which Pub/Sub delivers make no difference.
 type delays struct {
@@ -88,7 +89,8 @@ func (d *delays) secondOf(published int64) *second {
 func (d *delays) limit(newestOffset, now int64, ended bool) int64 {
 	if ended || now >= d.reckonedAt+reckonEvery {
 		d.seconds = slices.DeleteFunc(d.seconds, func(s *second) bool { return s.Start < now-recentFor })
-		d.offset = min(newestOffset-d.wait, d.allowedOffset(now, ended)) // So the next leap ahead is not believed at once.
+		// So the next leap ahead is not believed at once.
+		d.offset = min(newestOffset-d.wait, d.allowedOffset(now, ended))
 		d.reckonedAt = now
 	}
 	return now + d.offset

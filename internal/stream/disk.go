@@ -154,7 +154,8 @@ func (d *Disk) fail(err error) {
 	})
 }
 
-// halt records a failure and never returns, for one that Pebble would end the process over. The run can then say what happened.
+// halt records a failure and never returns, for one that Pebble would end the process over.
+// The run can then say what happened.
 func (d *Disk) halt(err error) {
 	d.fail(err)
 	select {}

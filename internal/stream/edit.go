@@ -53,7 +53,8 @@ func (s *Stream) followEdit(before []earlier) error {
 		}
 		s.storeDefinition(stored, next.Definition)
 		kept = append(kept, stored)
-		s.definitions = append(s.definitions, Definition{Definition: next.Definition, Plan: s.plans[i], Run: stored.Run})
+		definition := Definition{Definition: next.Definition, Plan: s.plans[i], Run: stored.Run}
+		s.definitions = append(s.definitions, definition)
 	}
 	labelDefinitions(s.definitions)
 	s.keepOnly(kept, lastRead)

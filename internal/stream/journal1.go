@@ -150,7 +150,8 @@ func (s *Stream) inherit(heir int, j *journalV1, latest *checkpointV1) error {
 // replay rebuilds the windows, and returns the rows and rejects of the steps after the last that was written.
 func (a *aggregation) replay(j *journalV1, forgotten, written int64) (unsent []record.Batch) {
 	advance := func(watermark int64, show bool) []record.Batch {
-		move := state.Move{Watermark: watermark, Forget: forgotten, Show: show, Now: record.Forever, Cut: record.Forever}
+		move := state.Move{Watermark: watermark, Forget: forgotten, Show: show}
+		move.Now, move.Cut = record.Forever, record.Forever
 		return a.shard.Advance(move)
 	}
 	held := j.checkpoint.State.Held

@@ -47,7 +47,8 @@ func seesTimesOf(one, other *engine.Plan) bool {
 	fields := append([]string{other.Spec.Time.Field}, other.Spec.Time.Fields...)
 	holdsTime := func(list spec.Column) bool {
 		return slices.ContainsFunc(fields, func(field string) bool {
-			return field == list.Name || strings.HasPrefix(field, list.Name+".") || strings.HasPrefix(field, list.Name+"[")
+			rest, isInside := strings.CutPrefix(field, list.Name)
+			return isInside && (rest == "" || rest[0] == '.' || rest[0] == '[')
 		})
 	}
 	return !slices.ContainsFunc(other.Spec.Unnest, holdsTime)

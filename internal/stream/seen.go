@@ -30,7 +30,8 @@ func messageIDs(messages []record.Message) []fold.ID {
 	return ids
 }
 
-// seenIDs is the ids of recent messages, in two hash tables of fixed size that take turns. A map that forgets would cost as much as the fold.
+// seenIDs is the ids of recent messages, in two hash tables of fixed size that take turns.
+// A map that forgets would cost as much as the fold.
 type seenIDs struct {
 	young, old []fold.ID
 	count      int

@@ -48,7 +48,8 @@ type header struct {
 
 // storedAggregation is the state of one definition of an aggregation, apart from its pages.
 type storedAggregation struct {
-	// ID names its pages and its part of the outbox. It outlives a change of name, and another definition gets a new one.
+	// ID names its pages and its part of the outbox.
+	// It outlives a change of name, and another definition gets a new one.
 	ID int `json:"id"`
 	// Run is the id that its rows carry.
 	Run string `json:"run"`

@@ -194,7 +194,8 @@ func (s *Stream) wait(ctx context.Context) error {
 	return s.Store.Err()
 }
 
-// releaseMemoryIfCalm gives back what a backlog took. A calm job makes so little garbage that Go would keep it for minutes.
+// releaseMemoryIfCalm gives back what a backlog took.
+// A calm job makes so little garbage that Go would keep it for minutes.
 func (s *Stream) releaseMemoryIfCalm(now time.Time) {
 	const calmAfter = 5 * time.Second
 	lastBulk := s.reader.lastBulk

@@ -98,7 +98,8 @@ func (w *watermark) noteEvent(a *arrival, seen fold.Seen, published, now int64) 
 		w.noteLateness(a, seen.Time, published)
 	}
 	if w.delays != nil && seen.Filtered {
-		// A heartbeat says nothing of the events that count. In a replay, though, a filtered event shows how far it has got.
+		// A heartbeat says nothing of the events that count.
+		// In a replay, though, a filtered event shows how far it has got.
 		if seen.Time >= published-farBehind || seen.Time <= w.Newest {
 			return
 		}
@@ -184,7 +185,8 @@ func (w *watermark) advance(now int64, ended bool) {
 	}
 }
 
-// whenPublished returns the watermark to judge a message by: the time that it spent in Pub/Sub does not count against it.
+// whenPublished returns the watermark to judge a message by:
+// the time that it spent in Pub/Sub does not count against it.
 func (w *watermark) whenPublished(published int64) int64 {
 	return min(w.Watermark-max(0, w.MovedAt-published), published-w.wait)
 }

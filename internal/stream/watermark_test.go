@@ -3,6 +3,8 @@ package stream
 import (
 	"testing"
 
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/internal/length"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -82,5 +84,29 @@ func TestLeasesOfACrashedRunHoldTheWatermark(t *testing.T) {
 	}
 	if now = play(w, now, 7000, live); w.Watermark != now-wait {
 		t.Errorf("afterwards it is %d ms behind, want %d", now-w.Watermark, wait)
+	}
+}
+
+func TestLatenessIsTheSameInAnyOrderOfDelivery(t *testing.T) {
+	const messages, senderOffset = 1000, 5 * hour
+	var want Lateness
+	want[0], want[length.Rung(20_000)] = 990, 10
+	for _, order := range []func(int) int{
+		func(i int) int { return i }, func(i int) int { return messages - 1 - i }, func(i int) int { return i * 7 % messages },
+	} {
+		w := newWatermark(beforeAnyEvent, wait, start)
+		for i := range messages {
+			published := start - hour + 100*int64(order(i))
+			seen := fold.Seen{Time: published - senderOffset, Timed: true}
+			if order(i)%100 == 50 {
+				seen.Time -= 20_000
+			}
+			a := newArrival()
+			w.noteEvent(&a, seen, published, start)
+			w.noteArrival(a, start)
+		}
+		if w.lateness != want {
+			t.Errorf("got %v, want %v", w.lateness, want)
+		}
 	}
 }

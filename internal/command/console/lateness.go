@@ -105,8 +105,8 @@ func judgeLateness(now settings, seen lateness) latenessView {
 		wait, waitAdvice := adviseWait(now, seen.covering(lost+int64(slowShare*float64(total))))
 		view.Advice = []advice{waitAdvice, adviseLate(now, wait, seen.covering(lost))}
 		if lost > 0 {
-			view.Note = fmt.Sprintf("This leaves out those that were over a day behind: %s. Check their senders' clocks.",
-				humanize.Comma(lost))
+			const note = "This leaves out those that were over a day behind: %s. Check their senders' clocks."
+			view.Note = fmt.Sprintf(note, humanize.Comma(lost))
 		}
 	}
 	return view

@@ -88,7 +88,8 @@ func (r *rejectGroups) groupOf(reject *record.Reject) *rejectGroup {
 	if len(r.groups) == mostGroups {
 		r.dropStalest()
 	}
-	r.groups = append(r.groups, rejectGroup{Cause: reject.Cause, Aggregations: slices.Clone(reject.Aggregations), kind: kind})
+	group := rejectGroup{Cause: reject.Cause, Aggregations: slices.Clone(reject.Aggregations), kind: kind}
+	r.groups = append(r.groups, group)
 	return &r.groups[len(r.groups)-1]
 }
 

@@ -52,10 +52,13 @@ func Open[S, C any](dir string) (*Journal[S, C], error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, j.CannotWrite(err)
 	}
-	if locked, err := j.lock.TryLock(); err != nil {
+	locked, err := j.lock.TryLock()
+	if err != nil {
 		return nil, j.CannotWrite(err)
-	} else if !locked {
-		return nil, fmt.Errorf("another mullion process is using the state in %s; stop it, or give this job its own --state", dir)
+	}
+	if !locked {
+		return nil, fmt.Errorf("another mullion process is using the state in %s; "+
+			"stop it, or give this job its own --state", dir)
 	}
 	return j, nil
 }
@@ -102,7 +105,8 @@ func (j *Journal[S, C]) Index() (checkpoint *C, steps []int64, err error) {
 	numbers, err := j.list(stepKind)
 	if err != nil || len(checkpoints)+len(numbers) == 0 {
 		return nil, nil, err
-	} else if len(checkpoints) == 0 {
+	}
+	if len(checkpoints) == 0 {
 		return nil, nil, j.Damaged("its checkpoint is missing")
 	}
 	last := checkpoints[len(checkpoints)-1]
@@ -199,14 +203,15 @@ func (j *Journal[S, C]) writeWhole(path string, data []byte) error {
 		return j.CannotWrite(err)
 	}
 	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+	err = errors.Join(err, file.Sync(), file.Close())
+	if err != nil {
 		_ = os.Remove(temporary) // It would hold space that is short.
 		return j.CannotWrite(err)
 	}
-	if err = os.Rename(temporary, path); err == nil {
-		err = syncFolder(j.dir)
+	if err := os.Rename(temporary, path); err != nil {
+		return j.CannotWrite(err)
 	}
-	return j.CannotWrite(err)
+	return j.CannotWrite(syncFolder(j.dir))
 }
 
 func syncFolder(dir string) error {
@@ -232,8 +237,8 @@ func (j *Journal[S, C]) readFrame(path string) (byte, []byte, error) {
 	}
 	found := data[len(magic)]
 	if found > sealedVersion {
-		return 0, nil, fmt.Errorf("the journal in %s has format %d, and this Mullion reads up to format %d; upgrade Mullion",
-			j.dir, found, sealedVersion)
+		return 0, nil, fmt.Errorf("the journal in %s has format %d, and this Mullion reads up to format %d; "+
+			"upgrade Mullion", j.dir, found, sealedVersion)
 	}
 	return found, data[len(magic)+1 : end], nil
 }
@@ -251,8 +256,8 @@ func (j *Journal[S, C]) read(path string, decode func(*gob.Decoder) error) error
 
 // Damaged returns the error for a folder that cannot be trusted.
 func (j *Journal[S, C]) Damaged(how string) error {
-	return fmt.Errorf("the journal in %s is damaged: %s. Nothing in it was changed. Restore the folder from a copy, or move it "+
-		"aside and seek the subscription back to before the open windows", j.dir, how)
+	return fmt.Errorf("the journal in %s is damaged: %s. Nothing in it was changed. "+
+		"Restore the folder from a copy, or move it aside and seek the subscription back to before the open windows", j.dir, how)
 }
 
 // CannotWrite explains a failure to write, if there was one.
@@ -267,5 +272,6 @@ func (j *Journal[S, C]) CannotWrite(err error) error {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
 	}
-	return fmt.Errorf("cannot write the journal in %s: %w; %s and run the job again. Messages that were not stored were not acked", j.dir, err, remedy)
+	return fmt.Errorf("cannot write the journal in %s: %w; %s and run the job again. "+
+		"Messages that were not stored were not acked", j.dir, err, remedy)
 }

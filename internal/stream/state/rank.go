@@ -16,7 +16,8 @@ import (
 type Ranker struct {
 	plan   *engine.Plan
 	limits Limits
-	// rows holds every row, by its window's end, after the revision that gave it. A correction can bring any to the top.
+	// rows holds every row, by its window's end, after the revision that gave it.
+	// A correction can bring any to the top.
 	rows *pages.Tree
 	// changed marks the rows that are yet to be ranked, and best holds the top rows that were written.
 	changed, best *pages.Tree
