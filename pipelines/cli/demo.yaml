@@ -11,7 +11,7 @@ aggregations:
     measures: {low: min(temperature), high: max(temperature)}
   moving_average:
     window: {type: sliding, size: 6s, every: 2s}
-    measures: {readings: count(), average: "round(mean(temperature), 2)"}
+    measures: {average: "round(mean(temperature), 2)", readings: count()}
   bursts:
     window: {type: session, gap: 700ms}
-    measures: {readings: count(), seconds: duration()}
+    measures: {seconds: "round(duration(), 2)", readings: count()}
