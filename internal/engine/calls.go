@@ -62,8 +62,7 @@ func (c *compiler) addCall(name string, form combiners.Combiner, arguments Argum
 	}
 	result := c.addTerm(Term{Call: call, Param: param}, form.Result)
 	if len(arguments.Exprs) > 0 {
-		result.Narrow = arguments.Exprs[0].Narrow
-		result.IsUndeclared = arguments.Exprs[0].IsUndeclared
+		return result.Holding(arguments.Exprs[0])
 	}
 	return result
 }

@@ -38,6 +38,8 @@ type compiler struct {
 	// draft is the first pass, or nil during that. narrowed holds the kinds that measures need their fields to have.
 	draft    *compiler
 	narrowed map[string]record.Kind
+	// timeChecks holds what is asked of the fields whose texts are compared with times.
+	timeChecks map[string]read.TimeCheck
 	// assumesNumbers is for storedShape.
 	assumesNumbers bool
 }
@@ -52,6 +54,7 @@ func compile(d Definition, earlier []read.Field, assumesNumbers bool) (c *compil
 			columns:        map[string]expr.Expr{},
 			draft:          c,
 			narrowed:       map[string]record.Kind{},
+			timeChecks:     map[string]read.TimeCheck{},
 			assumesNumbers: assumesNumbers,
 		}
 		c.readAggregation()
@@ -85,6 +88,7 @@ func (c *compiler) readAggregation() {
 		c.Where = c.expression("where", a.Where, c.eventScope(), record.Bool)
 	}
 	c.AfterWhere = len(c.event.slots)
+	c.event.sealGuarded()
 	c.readDedupe()
 	c.readKeys()
 	c.readRowForms()
@@ -200,7 +204,7 @@ func (c *compiler) readKeys() {
 		key := c.expression(path, column.Expr, c.eventScope(), record.String)
 		c.checkName(path, column.Name)
 		named := expr.Slot(len(c.Keys), key.Kind)
-		named.IsUndeclared = key.IsUndeclared
+		named.Undeclared = key.Undeclared
 		c.columns[column.Name] = named
 		c.Keys = append(c.Keys, *key)
 		c.Schema.Keys = append(c.Schema.Keys, schemaColumn(column.Name, key))

@@ -59,7 +59,9 @@ func outcomeOf(t *testing.T, a spec.Aggregation, setting engine.Setting, file st
 
 // rowsOfFile folds a file, and returns the values of each row in JSON.
 func rowsOfFile(plan *engine.Plan, folder *fold.Folder, file string) (rows []string, ledger record.Batch) {
-	source := must(read.Open("events", strings.NewReader(file), plan.Query))
+	open := func() read.Source { return must(read.Open("events", strings.NewReader(file), plan.Query)) }
+	folder.LookAhead(read.NewLookahead(func(_ string, visit func(read.Source) error) error { return visit(open()) }))
+	source := open()
 	for batch, err := source.Next(nil); err == nil; batch, err = source.Next(nil) {
 		folder.FoldChunk(batch, nil)
 	}
@@ -138,12 +140,29 @@ func TestCastsOfFields(t *testing.T) {
 	outcomeOf(t, a, engine.Setting{}, events).check(t, "9007199254740996 3.5 3", `"many" is not a number`)
 }
 
-func TestAChoiceReadsItsFieldsForEveryEvent(t *testing.T) {
-	events := timed(`"k":"temp","v":20.5`, `"k":"door","v":"open"`)
-	a := measuring(`sum(case when k == "temp" then v end)`, "count()")
-	outcomeOf(t, a, engine.Setting{}, events).check(t, "20.5 1", `"open" is not a number`)
-	a = measuring(`sum(case when k == "temp" then float(string(v)) end)`, "count()")
-	outcomeOf(t, a, engine.Setting{}, events).check(t, "20.5 2")
+func TestAFieldMustFitOnlyWhereItsValueMatters(t *testing.T) {
+	events := timed(`"k":"temp","v":20.5`, `"k":"door","v":"open"`, `"k":"temp","v":"hot"`, `"k":"wind","v":3`)
+	for measure, want := range map[string]string{
+		`sum(case when k == "temp" then v end)`:                   "20.5 3",
+		`sum(k == "door" ? 1 : v)`:                                "24.5 3",
+		`sum(case when k == "door" then 0 when v > 5 then v end)`: "20.5 3",
+		`sum(k == "temp" ? v : 0) + sum(k == "wind" ? v : 0)`:     "23.5 3",
+		`sum(k != "door" ? (k == "wind" ? 1 : v) : 0)`:            "21.5 3",
+		`count_if(k == "temp" and v > 5)`:                         "1 3",
+		`count_if(k == "door" or v > 5)`:                          "2 3",
+	} {
+		t.Run(measure, func(t *testing.T) {
+			outcomeOf(t, measuring(measure, "count()"), engine.Setting{}, events).check(t, want, `"hot"`)
+		})
+	}
+	a := measuring(`sum(k == "temp" ? v : 0)`, "sum(v)")
+	outcomeOf(t, a, engine.Setting{}, events).check(t, "20.5 23.5", `"open"`, `"hot"`)
+
+	a = measuring("sum(v)")
+	a.Where = `k == "temp" and v > 5`
+	outcomeOf(t, a, engine.Setting{}, events).check(t, "20.5", `"hot"`)
+	a.Where = `k == "door" or v > 5`
+	outcomeOf(t, a, engine.Setting{}, events).check(t, "20.5", `"open"`, `"hot"`)
 }
 
 func TestNotStaysInItsBrackets(t *testing.T) {
@@ -154,10 +173,12 @@ func TestNotStaysInItsBrackets(t *testing.T) {
 
 func TestRemediesOfMeasures(t *testing.T) {
 	for measure, want := range map[string]string{
-		`sum(a == "u")`:  `write count_if(a == "u")`,
-		`mean(a == "u")`: "int(CONDITION)",
-		`last(s || "x")`: "write +",
-		"max(t + 3600)":  "one time minus another",
+		`sum(a == "u")`:              `write count_if(a == "u")`,
+		`mean(a == "u")`:             "int(CONDITION)",
+		`last(s || "x")`:             "write +",
+		`count_if(d > "02/03/2026")`: "could have the day or the month first",
+		`"02/03/2026" <= last(d)`:    "could have the day or the month first",
+		"max(t + 3600)":              "one time minus another",
 	} {
 		if _, err := engine.Compile(measuring(measure), engine.Setting{}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s gave %v, want %s", measure, err, want)

@@ -24,7 +24,13 @@ type frame struct {
 type slot struct {
 	reading
 	source Source
+	// guards has one for each use of a field. isSealed says that it takes no more uses.
+	guards   []*expr.Guard
+	isSealed bool
 }
+
+// isGuarded reports whether some events may not need the slot.
+func (s *slot) isGuarded() bool { return len(s.guards) > 0 && !slices.Contains(s.guards, nil) }
 
 type reading struct {
 	name string
@@ -39,18 +45,33 @@ func (r reading) as(use expr.Use) reading {
 	return r
 }
 
+// takesAnyValue reports whether every single value fits, so that no guard is needed.
+func (r reading) takesAnyValue() bool { return r.kind == record.String || r.kind == record.Any }
+
 func (f *frame) sources() (sources []Source) {
 	for _, s := range f.slots {
+		if s.isGuarded() {
+			s.source.Guards = s.guards
+		}
 		sources = append(sources, s.source)
 	}
 	return sources
+}
+
+// sealGuarded makes later expressions read anew the fields whose faults where may have passed over.
+func (f *frame) sealGuarded() {
+	for i := range f.slots {
+		f.slots[i].isSealed = f.slots[i].isGuarded()
+	}
 }
 
 // slotFor returns the place of a reading's column, and compiles its source if it is new.
 func (f *frame) slotFor(r reading, compile func() (Source, error)) (int, error) {
 	// Once lists have been refused, a column that would take them has the same values.
 	strict := r.as(expr.AsOneValue)
-	serves := func(s slot) bool { return s.reading == r || s.reading == strict && r.use == expr.AsIs }
+	serves := func(s slot) bool {
+		return !s.isSealed && (s.reading == r || s.reading == strict && r.use == expr.AsIs)
+	}
 	i := slices.IndexFunc(f.slots, serves)
 	if i >= 0 {
 		return i, nil
@@ -59,22 +80,24 @@ func (f *frame) slotFor(r reading, compile func() (Source, error)) (int, error) 
 	if err != nil {
 		return 0, err
 	}
-	f.slots = append(f.slots, slot{r, source})
+	f.slots = append(f.slots, slot{reading: r, source: source})
 	return len(f.slots) - 1, nil
 }
 
 // field compiles a field of the event that a setting names by its path.
 func (c *compiler) field(path string, kind record.Kind) (expr.Expr, error) {
-	return c.read(&c.event, expr.Ref{Path: path}, reading{name: path, kind: kind})
+	return c.read(&c.event, expr.Ref{Path: path}, reading{name: path, kind: kind}, nil)
 }
 
 // name compiles a field that an expression names.
-func (c *compiler) name(f *frame, ref expr.Ref, want record.Kind, use expr.Use) (e expr.Expr, err error) {
+func (c *compiler) name(
+	f *frame, ref expr.Ref, want record.Kind, use expr.Use, guard *expr.Guard,
+) (e expr.Expr, err error) {
 	r := c.readingOf(ref.String(), c.declaredKind(pathOf(ref, f.item)), want, use)
 	if lookup := c.lookupOf(ref); lookup != nil {
 		e, err = c.readTable(f, lookup, r)
 	} else {
-		e, err = c.read(f, ref, r)
+		e, err = c.read(f, ref, r, guard)
 	}
 	switch r.use {
 	case expr.AsList:
@@ -120,7 +143,7 @@ func (c *compiler) readingOf(name string, declared, want record.Kind, use expr.U
 	return reading{name: name, kind: kind}
 }
 
-func (c *compiler) read(f *frame, ref expr.Ref, r reading) (expr.Expr, error) {
+func (c *compiler) read(f *frame, ref expr.Ref, r reading, guard *expr.Guard) (expr.Expr, error) {
 	if f == &c.event && r.use == expr.AsOneValue {
 		c.refuseLists(r)
 	}
@@ -128,11 +151,15 @@ func (c *compiler) read(f *frame, ref expr.Ref, r reading) (expr.Expr, error) {
 		return c.locate(ref, f.item, func(list *read.List, path string) (Source, error) {
 			field := read.Field{Path: path, List: list, Kind: r.kind, Clock: c.fieldClock()}
 			field.RefusesLists = r.use == expr.AsOneValue
+			field.TimeCheck = c.timeCheckOf(r)
 			return c.query(field, r.use), nil
 		})
 	})
 	if err != nil {
 		return expr.Expr{}, err
+	}
+	if f == &c.event && !r.takesAnyValue() {
+		f.slots[i].guards = append(f.slots[i].guards, guard)
 	}
 	if f == &c.event && i == 0 && c.at == "where" && c.Spec.Time.IsInPayload() {
 		c.WhereReadsTime = true
@@ -149,6 +176,19 @@ func (c *compiler) refuseLists(r reading) {
 			c.queried[s.source.Field].RefusesLists = true
 		}
 	}
+}
+
+func (c *compiler) checkTimes(names []string, check read.TimeCheck) {
+	for _, name := range names {
+		c.timeChecks[name] = max(c.timeChecks[name], check)
+	}
+}
+
+func (c *compiler) timeCheckOf(r reading) read.TimeCheck {
+	if c.draft == nil || !r.takesAnyValue() {
+		return read.NoTimeCheck
+	}
+	return c.draft.timeChecks[r.name]
 }
 
 // infer narrows a field that may be anything to what the job needs it to be elsewhere.

@@ -65,10 +65,7 @@ func (c *compiler) readFormulas(formulas Formulas) {
 			measure.Narrow(kind)
 		}
 		c.Measures = append(c.Measures, len(c.Keys)+len(c.Terms))
-		term := c.addTerm(Term{Expr: measure}, measure.Kind)
-		term.Narrow = measure.Narrow
-		term.IsUndeclared = measure.IsUndeclared
-		c.columns[column.Name] = term
+		c.columns[column.Name] = c.addTerm(Term{Expr: measure}, measure.Kind).Holding(*measure)
 		c.Schema.Measures = append(c.Schema.Measures, schemaColumn(column.Name, measure))
 	}
 	if formulas.Having != "" {

@@ -52,8 +52,9 @@ type TableColumn struct {
 	Path string
 	Kind record.Kind
 	Use  expr.Use
-	// TimeFormat is the job's, for a Timestamp.
+	// TimeFormat is the job's, for a Timestamp or a TimeCheck.
 	TimeFormat string
+	TimeCheck  read.TimeCheck
 }
 
 // readLookups comes before any expression. A match waits for its first use, since
@@ -121,16 +122,16 @@ func (c *compiler) readTable(f *frame, lookup *Lookup, r reading) (expr.Expr, er
 		if err := c.join(lookup); err != nil {
 			return Source{}, err
 		}
-		column := c.tableColumn(strings.TrimPrefix(r.name, lookup.Name+"."), r.kind, r.use)
+		column := c.tableColumn(strings.TrimPrefix(r.name, lookup.Name+"."), r)
 		lookup.Columns = append(lookup.Columns, column)
 		return Source{Lookup: lookup, Field: len(lookup.Columns) - 1}, nil
 	})
 	return expr.Slot(i, r.kind), err
 }
 
-func (c *compiler) tableColumn(path string, kind record.Kind, use expr.Use) TableColumn {
-	column := TableColumn{Path: path, Kind: kind, Use: use}
-	if kind == record.Timestamp {
+func (c *compiler) tableColumn(path string, r reading) TableColumn {
+	column := TableColumn{Path: path, Kind: r.kind, Use: r.use, TimeCheck: c.timeCheckOf(r)}
+	if r.kind == record.Timestamp || column.TimeCheck != read.NoTimeCheck {
 		column.TimeFormat = c.Spec.Time.Format
 	}
 	return column
@@ -169,7 +170,7 @@ func (c *compiler) compileMatch(lookup *Lookup) {
 			c.found.Add(at, "a key needs one type; convert it with string(x), int(x) or float(x)")
 		}
 		lookup.Match = append(lookup.Match, *key)
-		lookup.Keys = append(lookup.Keys, c.tableColumn(column.Name, cmp.Or(key.Kind, record.String), expr.AsIs))
+		lookup.Keys = append(lookup.Keys, c.tableColumn(column.Name, reading{kind: cmp.Or(key.Kind, record.String)}))
 	}
 	lookup.Sources = seen.sources()
 }
@@ -184,7 +185,8 @@ func (p *Plan) TableQuery(columns []TableColumn) *read.Query {
 	for _, column := range columns {
 		clock, _ := timeformat.NewClock(column.TimeFormat, zone)
 		request.Fields = append(request.Fields, read.Field{
-			Path: column.Path, Kind: column.Kind, Clock: clock.OrStandard(), RefusesLists: column.Use == expr.AsOneValue,
+			Path: column.Path, Kind: column.Kind, Clock: clock.OrStandard(),
+			RefusesLists: column.Use == expr.AsOneValue, TimeCheck: column.TimeCheck,
 		})
 	}
 	return read.NewQuery(request)

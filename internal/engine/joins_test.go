@@ -40,6 +40,24 @@ func joined(t *testing.T, a spec.Aggregation, given lookup.Given, events string)
 	return rows, ledger.Tally
 }
 
+// A local run drops repeats in the fold. On Dataflow they are diverted to a later step, which takes back only counted.
+func TestUnmatchedIsTheSameWhoeverDropsRepeats(t *testing.T) {
+	a := measuring("last(p.cat)")
+	a.Lookups = map[string]spec.Lookup{"p": matching("sku", "sku")}
+	a.Dedupe = spec.Dedupe{Field: "id"}
+	plan := must(engine.Compile(a, engine.Setting{}))
+	local, onDataflow := fold.NewFolder(plan), fold.NewFolder(plan)
+	local.Repeats = fold.NewRepeats(plan)
+	onDataflow.Divert = func(fold.Single, int64) {}
+	for _, folder := range []*fold.Folder{local, onDataflow} {
+		folder.Tables = must(lookup.Load(t.Context(), []*engine.Plan{plan}, lookup.Given{"p": {`{"sku":1,"cat":"a"}`}}))
+		_, ledger := rowsOfFile(plan, folder, timed(`"id":1,"sku":1`, `"id":2,"sku":9`, `"id":2,"sku":9`))
+		if ledger.Tally.Unmatched != 2 {
+			t.Errorf("got %+v", ledger.Tally)
+		}
+	}
+}
+
 func TestLookups(t *testing.T) {
 	given := lookup.Given{
 		"p": {
@@ -76,6 +94,10 @@ func TestLookups(t *testing.T) {
 		"a time": {
 			change:  func(a *spec.Aggregation) { a.Fields = map[string]string{"p.since": "timestamp"} },
 			measure: `count_if(p.since > "2026-01-01T00:00:00Z")`, events: plain, want: "3", unmatched: 2,
+		},
+		"a time that is not declared": {
+			measure: `count_if(p.since > "2026-01-01 00:00") + count_if(p.since == "2026-01-01T01:00:00.000000001+01")`,
+			events:  plain, want: "6", unmatched: 2,
 		},
 		"a list":           {measure: `count_if("red" in p.tags)`, events: plain, want: "3", unmatched: 2},
 		"another's column": {measure: `count_if(maker.land == "DE")`, events: plain, want: "3", unmatched: 3},

@@ -9,6 +9,7 @@ import (
 	"github.com/mullion/mullion/internal/engine/expr"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/spec"
+	"github.com/mullion/mullion/transforms/windows"
 )
 
 // Lookback is what a plan knows of the terms that need more than their window's accumulators.
@@ -99,7 +100,11 @@ func (c *compiler) use(slot expr.Expr) expr.Expr {
 func (c *compiler) bound(role Role) expr.Expr {
 	unread := new(expr.Expr)
 	c.note(unread, need{role: role})
-	return c.use(c.addTerm(Term{Expr: unread}, record.Timestamp))
+	bound := c.addTerm(Term{Expr: unread}, record.Timestamp)
+	if name := c.Spec.Window.Zone; name != "" {
+		bound.Zone, _ = windows.LoadZone(name) // A bad one is reported with the window.
+	}
+	return c.use(bound)
 }
 
 // previous compiles a call of previous.
@@ -117,9 +122,7 @@ func (c *compiler) previous(args []expr.Node) (expr.Expr, error) {
 	}
 	c.note(&source, need{Previous, c.needOf(source).depth + 1})
 	result := c.addTerm(Term{Expr: &source}, measure.Kind)
-	result.Narrow = measure.Narrow
-	result.IsUndeclared = measure.IsUndeclared
-	return c.use(result), nil
+	return c.use(result.Holding(*measure)), nil
 }
 
 func (c *compiler) checkPrevious(args []expr.Node) error {

@@ -1,10 +1,15 @@
 package engine_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/engine/fold"
+	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/spec"
+	"github.com/mullion/mullion/transforms/windows"
 )
 
 func TestUndeclaredTimesCompareAsTimes(t *testing.T) {
@@ -21,9 +26,51 @@ func TestUndeclaredTimesCompareAsTimes(t *testing.T) {
 	a.Time.Zone = "Europe/Berlin"
 	outcomeOf(t, a, engine.Setting{}, events).check(t, "2")
 
-	a = measuring(`count_if(day == "2026-03-02")`, `count_if(version > "2026-01")`, `count_if(day > "2026-03-02")`)
+	a = measuring(`count_if(day == "2026-03-02")`, `count_if(version > "2026-01")`)
 	events = timed(`"day":"2026-03-02","version":"2026-02"`, `"day":"soon","version":"2025-12"`)
-	outcomeOf(t, a, engine.Setting{}, events).check(t, "1 1 1")
+	outcomeOf(t, a, engine.Setting{}, events).check(t, "1 1")
+}
+
+func TestAValueThatIsNoTimeIsNeverOrderedAsText(t *testing.T) {
+	a := measuring(`count_if(d > "2026-03-01")`, "count()")
+	settled := timed(`"d":"02/03/2026"`, `"d":"28/02/2026"`, `"d":"-"`)
+	outcomeOf(t, a, engine.Setting{}, settled).check(t, "1 3")
+	unsettled := timed(`"d":"02/03/2026"`, `"d":"soon"`, `"d":"2026-03-02 10:00 PST"`, `"d":"2026-03-02"`)
+	outcomeOf(t, a, engine.Setting{}, unsettled).check(t, "1 1", "no date in the file tells", `"soon"`, `PST`)
+
+	const dayOrMonth, unreadable = "could have the day or the month first", "cannot be read as one"
+	for _, measure := range []string{`count_if("2026-03-01" < (d ?? e))`, `int(last(d) > "2026-03-01")`} {
+		outcomeOf(t, measuring(measure), engine.Setting{}, unsettled).check(t, "1", dayOrMonth, unreadable, unreadable)
+	}
+	for _, measure := range []string{`count_if(d == "2026-03-02")`, `count_if(d in ("2026-03-02", "x"))`} {
+		outcomeOf(t, measuring(measure, "count()"), engine.Setting{}, unsettled).check(t, "1 2", dayOrMonth, unreadable)
+	}
+
+	a = measuring("count()")
+	a.GroupBy = spec.Keys("d")
+	a.Having = `d > "2026-03-01"`
+	outcomeOf(t, a, engine.Setting{}, unsettled).check(t, `"2026-03-02" 1`, dayOrMonth, unreadable, unreadable)
+	a.Fields = map[string]string{"d": "string"}
+	outcomeOf(t, a, engine.Setting{}, settled).check(t, `"28/02/2026" 1`)
+}
+
+func TestAPublishTimeShowsThatACountIsInALargerUnit(t *testing.T) {
+	const published = 1772445605_000
+	folder := fold.NewFolder(must(engine.Compile(measuring("count()"), engine.Setting{})))
+	for _, count := range []int64{published, published / 1000, 1_000_000_000} {
+		folder.QueueMessage(&record.Message{Data: fmt.Appendf(nil, `{"t":%d}`, count), Published: published}, published)
+	}
+	_, ledger := folder.Flush()
+	if ledger.Tally.Counted != 2 || !strings.Contains(ledger.Rejects[0].Reason, "would be in 2026 as unix_s") {
+		t.Errorf("got %+v", ledger)
+	}
+}
+
+func TestAWindowsBoundsAreOnItsOwnClock(t *testing.T) {
+	a := measuring("date(window_start)", "window_end", "hour(m1)", `hour(window_start, "UTC")`)
+	a.Time = spec.Time{Field: "t"}
+	a.Window = windows.Window{Type: "fixed", Size: "1d", Zone: "Asia/Tokyo"}
+	outcomeOf(t, a, engine.Setting{}, "t,k\n2026-03-02 10:00,a\n").check(t, `"2026-03-02" "2026-03-02T15:00:00Z" 0 15`)
 }
 
 func TestOnlyTheEventsOwnTimeIsHeldToTheFormat(t *testing.T) {

@@ -40,13 +40,14 @@ func (c *compiler) eventScope() expr.Scope { return c.scopeOf(&c.event) }
 func (c *compiler) scopeOf(f *frame) expr.Scope {
 	return expr.Scope{
 		Time:        c.constantTime,
+		CheckTimes:  c.checkTimes,
 		Zone:        c.zone,
 		TimeFormat:  c.Spec.Time.Format,
 		DecimalMark: c.decimalMark,
 		IsDraft:     c.draft == nil,
 		Declared:    func(ref expr.Ref) bool { return c.declaredKind(pathOf(ref, f.item)) != record.Null },
-		Name: func(ref expr.Ref, want record.Kind, use expr.Use) (expr.Expr, error) {
-			return c.name(f, ref, want, use)
+		Name: func(ref expr.Ref, want record.Kind, use expr.Use, guard *expr.Guard) (expr.Expr, error) {
+			return c.name(f, ref, want, use, guard)
 		},
 		Search: func(call *expr.Search) (expr.Expr, error) {
 			compile := func() (Source, error) { return c.search(call, f.item, nil) }
@@ -76,6 +77,7 @@ func (c *compiler) constantTime(text string) (record.Value, error) {
 func (c *compiler) rowScope() expr.Scope {
 	return expr.Scope{
 		Time:        c.constantTime,
+		CheckTimes:  c.checkTimes,
 		Zone:        c.zone,
 		TimeFormat:  c.Spec.Time.Format,
 		DecimalMark: c.decimalMark,
@@ -100,7 +102,7 @@ func notOverRows(search, combiner string) error {
 	return fmt.Errorf("%s works on one event; give it to a combiner, as in %s(%[1]s)", search, combiner)
 }
 
-func (c *compiler) column(ref expr.Ref, _ record.Kind, _ expr.Use) (expr.Expr, error) {
+func (c *compiler) column(ref expr.Ref, _ record.Kind, _ expr.Use, _ *expr.Guard) (expr.Expr, error) {
 	if !ref.IsPlain() {
 		return expr.Expr{}, notOverRows(ref.String(), "last")
 	}

@@ -19,6 +19,8 @@ type Source struct {
 	Use    expr.Use
 	Search *Search
 	Lookup *Lookup
+	// Guards, if any, tell which events need the value. A fault in any other does not count.
+	Guards []*expr.Guard
 }
 
 func (s Source) isField() bool { return s.Search == nil && s.Lookup == nil }

@@ -216,6 +216,10 @@ func (s *Stream) add(e Event, expired int64) {
 	case len(holding) == 0:
 		s.Tally.NoWindow++
 		return
+	case !isFound:
+		s.Tally.Unmatched++
+	}
+	switch {
 	case slices.ContainsFunc(s.seen[e.ID], near):
 		s.Tally.Duplicate++
 		return
@@ -223,9 +227,6 @@ func (s *Stream) add(e Event, expired int64) {
 		s.Tally.Late++
 	default:
 		s.Tally.Counted++
-		if !isFound {
-			s.Tally.Unmatched++
-		}
 	}
 	if holding[len(holding)-1].end <= expired {
 		return

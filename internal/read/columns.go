@@ -39,6 +39,9 @@ func (r *Reader) convertColumn(field int, events []int32) {
 	if !c.holdsBinary() || !c.fromBinary() {
 		c.fromText()
 	}
+	if c.field.TimeCheck != NoTimeCheck {
+		c.checkTimes()
+	}
 }
 
 func (c *conversion) fromText() {

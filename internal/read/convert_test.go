@@ -89,6 +89,8 @@ func TestTimes(t *testing.T) {
 		{"%F %T %Z", "Europe/Moscow", "2014-10-26T09:00:00Z", []string{"2014-10-26 12:00:00 MSK"}},
 		{"%F %T %Z", "UTC", "…time.zone is UTC, which does not use the abbreviation PST…", []string{"2026-03-02 02:00:05 PST"}},
 		{"%F %T %z %Z", "UTC", ten, []string{"2026-03-02 02:00:05 -0800 PST"}},
+		{"%FT%TZ", "Asia/Tokyo", ten, []string{ten}},
+		{"%F %T.000 Z", "Asia/Tokyo", ten, []string{"2026-03-02 10:00:05.000 Z"}},
 		{"%s", "Asia/Tokyo", ten, []string{"1772445605"}},
 		{"", "America/Los_Angeles", ten, []string{
 			"2026-03-02 02:00:05 PST", "Mon Mar  2 02:00:05 PST 2026", "Mon, 02 Mar 2026 02:00:05 PST", "Mon, 2 Mar 2026 10:00:05 GMT",

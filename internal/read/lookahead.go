@@ -68,13 +68,13 @@ func gatherEvidence(e *timeformat.Evidence, source Source, q *Query, field *Fiel
 			return err
 		}
 		for text := range r.dateTexts(field, r.WellFormed(r.Scan(batch))) {
-			e.Note(text)
+			e.Note(&field.Clock, text)
 		}
 	}
 	return nil
 }
 
-// dateTexts yields what some events of a scanned batch have as text where a field has its date.
+// dateTexts yields what some events of a scanned batch have, as text, where a field has its date or its count.
 func (r *Reader) dateTexts(field *Field, rows []int32) iter.Seq[string] {
 	if len(field.Parts) > 0 {
 		field = &field.Parts[0]
@@ -90,7 +90,7 @@ func (r *Reader) dateTexts(field *Field, rows []int32) iter.Seq[string] {
 		}
 		for _, row := range rows {
 			value := *t.at(int(row), place.slot)
-			if textual.has(value.kind) && !yield(r.textOf(value)) {
+			if (textual | literals | binaryNumbers).has(value.kind) && !yield(r.textOf(r.spelt(value))) {
 				return
 			}
 		}

@@ -22,6 +22,8 @@ type Field struct {
 	Parts []Field
 	// RefusesLists makes it a fault for a String to be a list or an object, which is otherwise read as its JSON.
 	RefusesLists bool
+	// TimeCheck is for a String or an Any whose values are compared with a time. It goes by Clock.
+	TimeCheck TimeCheck
 }
 
 // List is a list whose items are read one by one.

@@ -170,22 +170,36 @@ func TestAColumnOfTimesKeepsEveryDigit(t *testing.T) {
 	}
 }
 
-func TestTimesInALargerUnitAreWarnedOf(t *testing.T) {
-	for _, c := range []struct{ format, usual, odd, want string }{
-		{"unix_ms", "1772445605000", "1772445605", `3 times in "t" fell in 1970, such as 1970-01-21T12:20:45.605Z, …unit unix_s;…`},
-		{"unix_ms", "1772445605000", "1.772445605e9", `3 times …unit unix_s;…`},
-		{"unix_us", "1772445605000000", "1772445605000", `3 times …unit unix_ms;…`},
-		{"unix_ns", "1772445605000000000", "1772445605", `3 times …unit unix_s;…`},
-		{"unix_ms", "1772445605000", "5000", ``},
-		{"unix_s", "1772445605", "1772445", ``},
+func TestACountInALargerUnitIsRejectedUnlessItsFileHasEarlyTimes(t *testing.T) {
+	const inSeconds = `…the time is 1970-01-21T12:20:45.605Z as unix_ms, but would be in 2026 as unix_s;…`
+	for _, c := range []struct{ format, odd, others, want string }{
+		{"unix_ms", "1772445605", "1772445605000", inSeconds},
+		{"unix_ms", "1772445605", "1772445606", inSeconds},
+		{"unix_ms", "1.772445605e9", "1772445605000", inSeconds},
+		{"unix_ms", "1772445605", "0\n-1\n-62135596800000", inSeconds},
+		{"unix_us", "1772445605000", "1772445605000000", `…in 2026 as unix_ms;…`},
+		{"unix_ns", "1772445605", "1772445605000000000", `…in 2026 as unix_s;…`},
+		{"unix_ms", "1772445605", "5000", `"1970-01-21T12:20:45.605Z"`},
+		{"unix_ms", "1772445605", "-86400000", `"1970-01-21T12:20:45.605Z"`},
+		{"unix_ms", "5000", "1772445605000", `"1970-01-01T00:00:05Z"`},
+		{"unix_s", "1772445", "1772445605", `"1970-01-21T12:20:45Z"`},
 	} {
-		content := "t\n" + strings.Repeat(strings.Repeat(c.usual+"\n", 20_000)+c.odd+"\n", 3)
-		for _, readers := range []int{1, 3} {
-			_, survey := readAll(t, timeQuery(clockIn(t, c.format, "UTC")), map[string]string{"a.csv": content}, readers)
-			if got := strings.Join(survey.Warnings(), "\n"); !fits(got, c.want) {
-				t.Errorf("%s as %s: got %q, want %q", c.odd, c.format, got, c.want)
-			}
+		files := map[string]string{"a.csv": "t\n" + c.odd + "\n" + c.others}
+		events, survey := readAll(t, timeQuery(clockIn(t, c.format, "UTC")), files, 1)
+		if got := events["a.csv"][0].String(); !fits(got, c.want) || len(survey.Warnings()) > 0 {
+			t.Errorf("%s before %s: got %s and %q, want %s", c.odd, c.others, got, survey.Warnings(), c.want)
 		}
+	}
+}
+
+func TestACountInALargerUnitIsWarnedOfWhereNoFileCanTell(t *testing.T) {
+	reader := read.NewReader(timeQuery(clockIn(t, "unix_ms", "UTC")))
+	readBatch(reader, messages(`{"t":1772445605}`, `{"t":1772445605000}`, `{"t":1.772445606e9}`, `{"t":5000}`), 1)
+	var survey read.Survey
+	reader.AddTo(&survey)
+	const want = `2 times in "t" fell in 1970, such as 1970-01-21T12:20:45.605Z, …unit unix_s;…`
+	if got := strings.Join(survey.Warnings(), "\n"); !fits(got, want) {
+		t.Errorf("got %q", got)
 	}
 }
 

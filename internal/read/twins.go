@@ -15,6 +15,7 @@ type conversionKey struct {
 	kind         record.Kind
 	clock        timeformat.Key
 	refusesLists bool
+	timeCheck    TimeCheck
 }
 
 // wholeColumn is a field's values for every event that Scan found.
@@ -31,7 +32,7 @@ func shareColumns(fields []Field) []*wholeColumn {
 		if f.List != nil || len(f.Parts) > 0 {
 			continue
 		}
-		key := conversionKey{f.Path, f.Kind, f.Clock.Key(), f.RefusesLists}
+		key := conversionKey{f.Path, f.Kind, f.Clock.Key(), f.RefusesLists, f.TimeCheck}
 		first, isTwin := firsts[key]
 		if !isTwin {
 			firsts[key] = i

@@ -96,15 +96,16 @@ func (l *loggedWarnings) Log(_ context.Context, severity log.Severity, _ int, me
 
 func TestAWorkerLogsWarningsAboutItsFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "events.jsonl")
-	events := `{"t":1772445600000,"k":"a"}` + "\n" + `{"t":1772445605,"k":"a"}`
+	events := `{"t":"2025-11-02 01:30","k":"a"}`
 	if err := os.WriteFile(path, []byte(events), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	var warnings loggedWarnings
 	log.SetLogger(&warnings)
 	defer log.SetLogger(&log.Standard{})
-	runInPortions(t, testPlan(t, func(*spec.Aggregation) {}), path, 1<<30)
-	for _, want := range []string{"in " + path + ": 1 time in \"t\" fell in 1970", `no event has the field "note"`} {
+	inNewYork := func(a *spec.Aggregation) { a.Time = spec.Time{Field: "t", Zone: "America/New_York"} }
+	runInPortions(t, testPlan(t, inNewYork), path, 1<<30)
+	for _, want := range []string{"in " + path + ": 1 local time fell where", `no event has the field "note"`} {
 		if !strings.Contains(strings.Join(warnings, "\n"), want) {
 			t.Errorf("no %q in %q", want, warnings)
 		}

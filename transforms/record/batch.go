@@ -74,7 +74,7 @@ type Tally struct {
 	Rows                                                    int64
 	// Refused counts rows that a sink would not take.
 	Refused int64
-	// Unmatched counts the events for which a lookup had no row. Each of them is also counted or filtered.
+	// Unmatched counts the events for which a lookup had no row. Each of them also has one of the outcomes above.
 	Unmatched int64
 }
 

@@ -19,7 +19,7 @@ func (s Scope) calendar(name string, args []Node) (Expr, error) {
 	if err != nil {
 		return Expr{}, err
 	}
-	zone := cmp.Or(s.Zone, time.UTC)
+	zone := cmp.Or(t.Zone, s.Zone, time.UTC)
 	if len(args) > 1 {
 		zone, err = s.zone(name, args[1])
 		if err != nil {

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/mullion/mullion/internal/column"
@@ -9,15 +10,18 @@ import (
 
 // conditional gives the result of the first condition that holds, or else the last result.
 func (s Scope) conditional(conditions, results []Node, want record.Kind) (Expr, error) {
-	tests := make([]Expr, len(conditions))
-	for i, condition := range conditions {
-		var err error
-		tests[i], err = s.as(AsOneValue).Require(condition, record.Bool)
+	var tests []Expr
+	var guards []*Guard
+	for _, condition := range conditions {
+		test, err := s.as(AsOneValue).Require(condition, record.Bool)
 		if err != nil {
 			return Expr{}, err
 		}
+		tests = append(tests, test)
+		guards = append(guards, s.guard.onlyIf(test, true))
+		s.guard = s.guard.unless(test, true)
 	}
-	branches, kind, err := s.alike(results, want)
+	branches, kind, err := s.alikeUnder(append(guards, s.guard), results, want)
 	if err != nil {
 		return Expr{}, err
 	}
@@ -25,11 +29,17 @@ func (s Scope) conditional(conditions, results []Node, want record.Kind) (Expr, 
 	for i, test := range slices.Backward(tests) {
 		result = either(test, convert(branches[i], kind), result)
 	}
-	return Expr{Kind: kind, Eval: result.Eval, Narrow: narrowAll(branches), IsUndeclared: anyUndeclared(branches)}, nil
+	return choiceAmong(branches, kind, result), nil
 }
 
-func anyUndeclared(exprs []Expr) bool {
-	return slices.ContainsFunc(exprs, func(e Expr) bool { return e.IsUndeclared })
+// choiceAmong returns the result of a choice, with what is known of the values that it is between.
+func choiceAmong(choices []Expr, kind record.Kind, result Expr) Expr {
+	e := Expr{Kind: kind, Eval: result.Eval, Narrow: narrowAll(choices)}
+	for _, choice := range choices {
+		e.Undeclared = append(e.Undeclared, choice.Undeclared...)
+		e.Zone = cmp.Or(e.Zone, choice.Zone)
+	}
+	return e
 }
 
 func either(condition, yes, no Expr) Expr {
@@ -58,7 +68,7 @@ func (s Scope) coalesce(args []Node, want record.Kind) (Expr, error) {
 	for _, choice := range slices.Backward(choices) {
 		result = orElse(convert(choice, kind), result)
 	}
-	return Expr{Kind: kind, Eval: result.Eval, Narrow: narrowAll(choices), IsUndeclared: anyUndeclared(choices)}, nil
+	return choiceAmong(choices, kind, result), nil
 }
 
 // orElse returns the expression that is first unless that is NULL, and then second.

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -18,6 +19,8 @@ var comparisons = map[string]comparison{
 	">": {0, 0, 1}, ">=": {0, 1, 1}, "!=": {1, 0, 1},
 }
 
+func (c *comparison) isEquality() bool { return c[0] == c[2] }
+
 func (s Scope) compare(op string, left, right Node) (Expr, error) {
 	want := record.Float
 	if op == "==" || op == "!=" {
@@ -29,16 +32,22 @@ func (s Scope) compare(op string, left, right Node) (Expr, error) {
 			return s.testNull(left, op == "==")
 		}
 	}
-	sides, _, err := s.alike([]Node{left, right}, want)
+	isOrder := want == record.Float
+	sides, err := s.comparedSides(left, right, want)
 	if err != nil {
 		return Expr{}, err
 	}
 	s.makeComparable(sides, want)
 	a, b := sides[0], sides[1]
+	if isOrder {
+		err = cmp.Or(s.refuseShortDate(a, b), s.refuseShortDate(b, a))
+	}
+	if err != nil {
+		return Expr{}, err
+	}
 	test := s.comparer(comparisons[op], a, b)
 	_, aMeetsTime := s.timeBeside(a, b)
 	_, bMeetsTime := s.timeBeside(b, a)
-	isOrder := want == record.Float
 	return eachPair(widen(a, b.Kind), widen(b, a.Kind), record.Bool, func(env *Env, out, x, y *column.Column) {
 		test(env, out.Ints, x, y)
 		if isOrder && (aMeetsTime || bMeetsTime) {
@@ -46,6 +55,22 @@ func (s Scope) compare(op string, left, right Node) (Expr, error) {
 			blankMissing(out, y)
 		}
 	}), nil
+}
+
+// comparedSides takes Float for a comparison of order, and Any for one of equality.
+func (s Scope) comparedSides(left, right Node, want record.Kind) ([]Expr, error) {
+	if want == record.Float {
+		if instant, isTime := s.timeWrittenBeside(left, right); isTime {
+			times, err := s.fieldAsTimes(left)
+			return []Expr{times, constant(instant)}, err
+		}
+		if instant, isTime := s.timeWrittenBeside(right, left); isTime {
+			times, err := s.fieldAsTimes(right)
+			return []Expr{constant(instant), times}, err
+		}
+	}
+	sides, _, err := s.alike([]Node{left, right}, want)
+	return sides, err
 }
 
 // makeComparable takes constants as they were written, and "7" as a number if it could be anything and meets one.
@@ -80,7 +105,7 @@ func (c *comparison) apply(env *Env, out []int64, x, y *column.Column) {
 		for i := range out {
 			out[i] = c[1+record.Compare(x.Value(i), y.Value(i))]
 		}
-	case x.Kind == record.String && c[0] == c[2]:
+	case x.Kind == record.String && c.isEquality():
 		column.EqualTexts(out, x, y)
 		for i := range out {
 			out[i] ^= c[0]

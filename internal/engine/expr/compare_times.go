@@ -2,8 +2,11 @@ package expr
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"time"
+
+	"github.com/expr-lang/expr/ast"
 
 	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/internal/read"
@@ -11,8 +14,9 @@ import (
 	"github.com/mullion/mullion/transforms/record"
 )
 
-// An undeclared field beside a text is read as text, and a typed timestamp is then spelt as RFC 3339.
-// Only each value shows whether it is a time, which the order of texts would misplace.
+// An undeclared field that is itself on one side of < or >, with a time in quotes on the other, is read as times.
+// Elsewhere it may have other uses, so it stays text, and each value that is a time is compared as one.
+// The reader then rejects the values for which that would give a wrong answer.
 
 // comparer sets out to 1 for the rows where a comparison of two columns holds, and to 0 for the others.
 type comparer func(env *Env, out []int64, x, y *column.Column)
@@ -20,9 +24,11 @@ type comparer func(env *Env, out []int64, x, y *column.Column)
 // comparer returns the way to compare the columns of two expressions.
 func (s Scope) comparer(holds comparison, a, b Expr) comparer {
 	if instant, isTime := s.timeBeside(a, b); isTime {
+		s.checkTimes(a, holds)
 		return s.timesOrTexts(holds, instant)
 	}
 	if instant, isTime := s.timeBeside(b, a); isTime {
+		s.checkTimes(b, holds)
 		mirrored := s.timesOrTexts(comparison{holds[2], holds[1], holds[0]}, instant)
 		return func(env *Env, out []int64, x, y *column.Column) { mirrored(env, out, y, x) }
 	}
@@ -32,18 +38,64 @@ func (s Scope) comparer(holds comparison, a, b Expr) comparer {
 	return holds.apply
 }
 
+func (s Scope) checkTimes(values Expr, holds comparison) {
+	check := read.OnlyTimes
+	if holds.isEquality() {
+		check = read.NoUnreadableDates
+	}
+	if s.CheckTimes != nil {
+		s.CheckTimes(values.Undeclared, check)
+	}
+}
+
+// timeWrittenBeside returns the time that is in quotes beside an undeclared field.
+func (s Scope) timeWrittenBeside(field, other Node) (instant record.Value, isTime bool) {
+	text, isText := other.(*ast.StringNode)
+	if !isText || !s.isUndeclared(field) {
+		return record.Value{}, false
+	}
+	return s.speltTime(text.Value)
+}
+
+// fieldAsTimes gives a draft a text too, since the type that first(x) then has is in stored fingerprints.
+func (s Scope) fieldAsTimes(field Node) (Expr, error) {
+	if s.IsDraft {
+		_, _ = s.Compile(field, record.String) // Any error comes again below.
+	}
+	return s.Compile(field, record.Timestamp)
+}
+
 // timeBeside returns the time that a constant spells, if the values that it meets could be times.
 func (s Scope) timeBeside(values, text Expr) (instant record.Value, isTime bool) {
-	couldBeTimes := values.Kind == record.Any || values.Kind == record.String && values.IsUndeclared
-	if !couldBeTimes || !text.Constant || text.Kind != record.String || s.Time == nil {
+	if !couldBeTimes(values) || !text.Constant || text.Kind != record.String {
 		return record.Value{}, false
 	}
-	written := text.Value.Text()
-	if !strings.ContainsAny(written, decimalDigits) || !s.speltNumber(written).IsNull() { // "200" is a code.
+	return s.speltTime(text.Value.Text())
+}
+
+func couldBeTimes(e Expr) bool {
+	return e.Kind == record.Any || e.Kind == record.String && len(e.Undeclared) > 0
+}
+
+func (s Scope) speltTime(text string) (instant record.Value, isTime bool) {
+	if s.Time == nil || !strings.ContainsAny(text, decimalDigits) || !s.speltNumber(text).IsNull() { // "200" is a code.
 		return record.Value{}, false
 	}
-	instant, err := s.Time(written)
+	instant, err := s.Time(text)
 	return instant, err == nil
+}
+
+// refuseShortDate refuses to order values by a constant such as "02/03/2026", which would be the order of texts.
+func (s Scope) refuseShortDate(values, text Expr) error {
+	written := text.Value.Text()
+	if !couldBeTimes(values) || text.Kind != record.String || !timeformat.HasDayOrMonthFirst(written) {
+		return nil
+	}
+	if _, isTime := s.speltTime(written); isTime {
+		return nil
+	}
+	return fmt.Errorf("%q could have the day or the month first; write a date as in \"2026-01-31\" "+
+		"or, to compare texts, declare the field as a string under fields", written)
 }
 
 // timesOrTexts compares the values on the left that are times with an instant, and the others with the right side.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 
+	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -30,7 +31,7 @@ const (
 // Scope gives meaning to names.
 type Scope struct {
 	// Name resolves a field or column. One with no declared type is read as want.
-	Name func(ref Ref, want record.Kind, use Use) (Expr, error)
+	Name func(ref Ref, want record.Kind, use Use, guard *Guard) (Expr, error)
 	// Declared reports whether a name has a type of its own.
 	Declared func(ref Ref) bool
 	// Search resolves a call of any or all.
@@ -41,6 +42,8 @@ type Scope struct {
 	Hides func(name string) bool
 	// Time, if set, reads a constant that stands beside a timestamp.
 	Time func(text string) (record.Value, error)
+	// CheckTimes, if set, is told of the undeclared fields whose texts are compared with a time.
+	CheckTimes func(names []string, check read.TimeCheck)
 	// Zone is that of the times with no offset, and of hour, weekday and date. Nil is UTC.
 	Zone *time.Location
 	// TimeFormat is the job's, in which an undeclared value beside a time may be written.
@@ -50,7 +53,8 @@ type Scope struct {
 	// IsDraft says that the result only shows which types the job takes its fields for. There, x in (y) is x == y.
 	IsDraft bool
 
-	use Use
+	use   Use
+	guard *Guard
 }
 
 // as returns the scope for an operand.
@@ -62,8 +66,10 @@ func (s Scope) as(use Use) Scope {
 // Compile checks node's types and returns its expression. want is only a hint for undeclared fields.
 func (s Scope) Compile(node Node, want record.Kind) (Expr, error) {
 	if ref, isRef := RefOf(node); isRef {
-		e, err := s.Name(ref, want, s.use)
-		e.IsUndeclared = e.IsUndeclared || !s.Declared(ref)
+		e, err := s.Name(ref, want, s.use, s.guard)
+		if !s.Declared(ref) {
+			e.Undeclared = []string{ref.String()}
+		}
 		return e, err
 	}
 	switch n := node.(type) {

@@ -38,7 +38,7 @@ func TestLoopsOverDigitsAgreeWithTheDecimalLibrary(t *testing.T) {
 	kinds := map[string]record.Kind{"a": record.Decimal, "b": record.Decimal, "m": record.Int, "n": record.Int}
 	scope := expr.Scope{
 		Declared: func(expr.Ref) bool { return true },
-		Name: func(ref expr.Ref, _ record.Kind, _ expr.Use) (expr.Expr, error) {
+		Name: func(ref expr.Ref, _ record.Kind, _ expr.Use, _ *expr.Guard) (expr.Expr, error) {
 			return expr.Slot(map[string]int{"a": 0, "b": 1, "m": 2, "n": 3}[ref.Path], kinds[ref.Path]), nil
 		},
 	}

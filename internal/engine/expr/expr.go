@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math/big"
+	"time"
 
 	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/transforms/record"
@@ -18,8 +19,10 @@ type Expr struct {
 	// IsSlot says that the values are those of env.Columns[Slot].
 	IsSlot bool
 	Slot   int
-	// IsUndeclared says that the values may be those of a field with no declared type, so a text may be a time.
-	IsUndeclared bool
+	// Undeclared names the fields with no declared type whose values these may be. Such a text may be a time.
+	Undeclared []string
+	// Zone, if set, is the one whose clock hour, weekday and date read these times on.
+	Zone *time.Location
 	// Narrow, if set, asks that the fields behind an expression of the kind Any be read as one kind.
 	// It takes effect when the expression is next compiled.
 	Narrow func(record.Kind)
@@ -31,6 +34,14 @@ type Expr struct {
 // Slot returns the expression whose values are env.Columns[i].
 func Slot(i int, kind record.Kind) Expr {
 	return Expr{Kind: kind, IsSlot: true, Slot: i, Eval: func(env *Env) *column.Column { return env.Columns[i] }}
+}
+
+// Holding returns the expression, with what is known of the values of another that it passes on.
+func (e Expr) Holding(source Expr) Expr {
+	e.Narrow = source.Narrow
+	e.Undeclared = source.Undeclared
+	e.Zone = source.Zone
+	return e
 }
 
 func constant(v record.Value) Expr {

@@ -64,7 +64,7 @@ func evaluate(text string) (expr.Expr, record.Value, error) {
 		Search: func(search *expr.Search) (expr.Expr, error) {
 			return expr.Expr{}, errors.New("search " + search.String())
 		},
-		Name: func(ref expr.Ref, _ record.Kind, _ expr.Use) (expr.Expr, error) {
+		Name: func(ref expr.Ref, _ record.Kind, _ expr.Use, _ *expr.Guard) (expr.Expr, error) {
 			path := ref.String()
 			if i := slices.Index(names, path); i >= 0 {
 				return expr.Slot(i, fields[i].kind), nil

@@ -122,7 +122,7 @@ func TestPartsOfTimesAgreeWithTheTimePackage(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	scope := expr.Scope{
 		Declared: func(expr.Ref) bool { return true },
-		Name: func(expr.Ref, record.Kind, expr.Use) (expr.Expr, error) {
+		Name: func(expr.Ref, record.Kind, expr.Use, *expr.Guard) (expr.Expr, error) {
 			return expr.Slot(0, record.Timestamp), nil
 		},
 	}

@@ -52,15 +52,12 @@ func withoutNot(node Node) (plain Node, isNegated bool) {
 	return nil, false
 }
 
-func (s Scope) requireBoth(left, right Node, kind record.Kind) (a, b Expr, err error) {
-	a, errLeft := s.Require(left, kind)
-	b, errRight := s.Require(right, kind)
-	return a, b, cmp.Or(errLeft, errRight)
-}
-
 // logic compiles "or" if decisive is true, and "and" if it is false. NULL is unknown.
 func (s Scope) logic(decisive bool, left, right Node) (Expr, error) {
-	a, b, err := s.requireBoth(left, right, record.Bool)
+	a, leftErr := s.Require(left, record.Bool)
+	s.guard = s.guard.unless(a, decisive)
+	b, rightErr := s.Require(right, record.Bool)
+	err := cmp.Or(leftErr, rightErr)
 	if err != nil && decisive && (a.Kind == record.String || b.Kind == record.String) {
 		return Expr{}, fmt.Errorf("%w. To join texts, write + and not ||", err)
 	}

@@ -11,12 +11,18 @@ import (
 // alike compiles nodes that must share a type, and returns that type. Undeclared
 // fields take the type of the others, or want if the others do not tell.
 func (s Scope) alike(nodes []Node, want record.Kind) ([]Expr, record.Kind, error) {
+	return s.alikeUnder(slices.Repeat([]*Guard{s.guard}, len(nodes)), nodes, want)
+}
+
+// alikeUnder is alike for nodes that each have a guard of their own.
+func (s Scope) alikeUnder(guards []*Guard, nodes []Node, want record.Kind) ([]Expr, record.Kind, error) {
 	exprs := make([]Expr, len(nodes))
 	for _, undeclared := range []bool{false, true} {
 		for i, node := range nodes {
 			if s.isUndeclared(node) != undeclared {
 				continue
 			}
+			s.guard = guards[i]
 			e, err := s.Compile(node, want)
 			if err != nil {
 				return nil, 0, err

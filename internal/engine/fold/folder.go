@@ -2,8 +2,11 @@
 package fold
 
 import (
+	"slices"
+
 	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/engine/expr"
 	"github.com/mullion/mullion/internal/layout"
 	"github.com/mullion/mullion/internal/parallel"
 	"github.com/mullion/mullion/internal/read"
@@ -130,9 +133,9 @@ func (f *Folder) foldEvents(turn *parallel.Turn) {
 	f.rejectUnfitArguments()
 	b.findSlices(f.plan)
 	f.dropOutsideWindows()
+	f.countUnmatched()
 	f.dropRepeats(turn)
 	b.noteAllSeen()
-	f.countUnmatched()
 	f.castShadows()
 	f.judgeLateness()
 	f.observe()
@@ -162,14 +165,37 @@ func (f *Folder) rejectMalformed(faults []read.Fault) {
 // readFields makes the columns, up to a number, that the batch still lacks.
 func (f *Folder) readFields(until int) {
 	b := &f.batch
-	for field, values := range b.env.Columns[:until] {
-		if values == nil {
-			var faults []read.Fault
-			b.env.Columns[field], faults = f.fill(f.plan.Sources[field], b.events)
+	var guarded []guardedFaults
+	for field, source := range f.plan.Sources[:until] {
+		if b.env.Columns[field] != nil {
+			continue
+		}
+		var faults []read.Fault
+		b.env.Columns[field], faults = f.fill(source, b.events)
+		if len(faults) > 0 && len(source.Guards) > 0 {
+			guarded = append(guarded, guardedFaults{source.Guards, slices.Clone(faults)})
+		} else {
 			f.rejectMalformed(faults)
 		}
 	}
+	for _, g := range guarded {
+		f.rejectMalformed(g.thatMatter(b))
+	}
 	b.compact()
+}
+
+// guardedFaults are those of a field that only some events need. They wait until its guards have their columns.
+type guardedFaults struct {
+	guards []*expr.Guard
+	faults []read.Fault
+}
+
+func (g guardedFaults) thatMatter(b *batch) []read.Fault {
+	isNeeded := b.env.PassedByAny(g.guards, len(b.events))
+	return slices.DeleteFunc(g.faults, func(fault read.Fault) bool {
+		place, _ := b.find(fault.Event)
+		return !isNeeded[place]
+	})
 }
 
 // filter applies where before the other fields are read: an event that the job does not want need not have them.

@@ -101,12 +101,11 @@ func (j *join) match(events []int32) {
 	j.foundAll = j.probe.Find(j.table, j.keys, j.rows)
 }
 
-// countUnmatched counts the events that will count although some lookup has no row for them.
+// countUnmatched counts the events for which some lookup has no row. It comes before repeats and late events are
+// dropped, since on Dataflow only later steps can tell those, and they no longer know which were matched.
 func (f *Folder) countUnmatched() {
-	isUnmatched := f.findUnmatched(f.joins, lookup.NoKey)
-	noneIsLate := len(isUnmatched) == 0 || f.noneIsLate()
-	for place, lacksRow := range isUnmatched {
-		f.ledger.Tally.Unmatched += column.Bit(lacksRow && (noneIsLate || f.admit(place).missed == 0))
+	for _, lacksRow := range f.findUnmatched(f.joins, lookup.NoKey) {
+		f.ledger.Tally.Unmatched += column.Bit(lacksRow)
 	}
 }
 

@@ -34,7 +34,7 @@ func (f *Folder) readTimes() {
 		b.readStamps(!f.plan.IsGlobal())
 	}
 	if len(b.envelopes) > 0 {
-		b.refuseTimesAhead()
+		f.checkAgainstPublishTimes()
 		for _, t := range b.times {
 			f.LatestTime = max(f.LatestTime, t)
 		}
@@ -112,12 +112,24 @@ func (s *selection) nanos(plan *engine.Plan) []int32 {
 	return s.attributeNanos
 }
 
-func (b *batch) refuseTimesAhead() {
+// checkAgainstPublishTimes refuses the times that a message's publish time shows to be wrong.
+func (f *Folder) checkAgainstPublishTimes() {
+	b := &f.batch
+	clock := &f.attributeClocks[1]
+	if f.plan.Spec.Time.IsInPayload() {
+		clock = &f.plan.Fields[0].Clock
+	}
 	for i, t := range b.times {
 		published := b.envelope(i).published
-		if published != 0 && t > published+maxAhead {
+		switch {
+		case published == 0 || timeformat.IsRecent(t) && t <= published+maxAhead:
+		case t > published+maxAhead:
 			b.failTime(i, fmt.Errorf("its time, %s, is over an hour after it was published at %s; "+
 				"check the sender's clock, time.zone and time.format", instant(t), instant(published)))
+		default:
+			if err := clock.CheckUnit(t, published); err != nil {
+				b.failTime(i, err)
+			}
 		}
 	}
 }

@@ -80,8 +80,12 @@ func (c *Clock) Read(text string) (record.Value, error) {
 	if at, ok := c.ReadRFC3339(text); ok {
 		return at, nil
 	}
-	if at, otherErr := c.parseOther(text); otherErr == nil && IsInYears(at.Int()) {
+	at, otherErr := c.parseOther(text)
+	switch {
+	case otherErr == nil && IsInYears(at.Int()):
 		return at, nil
+	case otherErr != nil && c.counts && !numeral.IsPlain(text): // It was never meant as a count.
+		return record.Value{}, otherErr
 	}
 	return record.Value{}, err
 }
@@ -117,7 +121,7 @@ func (c *Clock) readInFormat(text string) (record.Value, error) {
 		return record.PreciseTimestampValue(millis, nanos), nil
 	}
 	if c.counts {
-		return c.parseCount(text)
+		return c.readCount(text)
 	}
 	changes := c.zone().changes
 	at, err := c.parseWritten(text, padded)

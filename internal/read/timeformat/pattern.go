@@ -15,7 +15,7 @@ import (
 
 // pattern is what a strftime pattern says of its times.
 type pattern struct {
-	// isInstant says that they have an offset or count from the epoch, and hasName that they name their zone.
+	// isInstant says that they have an offset or a Z, or count from the epoch. hasName says that they name their zone.
 	isInstant, hasName bool
 	hasFraction        bool
 }
@@ -51,9 +51,15 @@ func newPattern(format string) (pattern, error) {
 	case has("Il") && !has("pP"):
 		fault = "has a 12-hour clock but no AM or PM; add %p, or use %H"
 	default:
-		return pattern{isInstant: has("zs"), hasName: has("Z"), hasFraction: has("f")}, nil
+		return pattern{isInstant: has("zs") || endsInZ(format), hasName: has("Z"), hasFraction: has("f")}, nil
 	}
 	return pattern{}, fmt.Errorf("%q %s", format, fault)
+}
+
+// endsInZ reports whether a plain Z, which stands for UTC, follows the last directive of a pattern.
+func endsInZ(format string) bool {
+	last := strings.LastIndexByte(format, '%')
+	return strings.TrimLeft(format[min(last+2, len(format)):], " .0") == "Z"
 }
 
 func (c *Clock) parsePattern(written string) (record.Value, error) {

@@ -56,3 +56,20 @@ func (d shortDate) yearFirst() string {
 	return d.year + "-" + "0"[len(d.second)-1:] + d.second + "-" + "0"[len(d.first)-1:] + d.first +
 		strings.TrimPrefix(d.rest, ",")
 }
+
+var (
+	surelyShortDate = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(\d\d?[/-]\d\d?[/-](\d\d){1,2}|\d\d\.\d\d\.\d\d)($|[ ,T])`)
+	})
+	yearAndClock = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\b\d{4}\b.*[ T]\d\d?:\d\d|\d:\d\d.* \d{4}$`)
+	})
+)
+
+// HasDayOrMonthFirst reports whether a text begins with a date that does. A version such as 1.2.10 is none.
+func HasDayOrMonthFirst(text string) bool { return surelyShortDate().MatchString(text) }
+
+// LooksLikeDate reports whether a text was surely meant as a time, although a clock may be unable to read it.
+func LooksLikeDate(text string) bool {
+	return HasDayOrMonthFirst(text) || yearAndClock().MatchString(text)
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/quagmt/udecimal"
 
@@ -62,20 +63,46 @@ func (m *misfits) add(other misfits) {
 	m.count += other.count
 }
 
-func (u *unit) noteIfMisfit(millis int64) {
-	scaled := millis
+// lastMisfit is the latest time that is plausible in a larger unit.
+const lastMisfit = lastPlausible / 1000
+
+// likelyUnit returns the larger unit in which the count of a time would be plausible, or "", and what it is there.
+func (u *unit) likelyUnit(millis int64) (name string, scaled int64) {
+	scaled = millis
 	for larger := u.places/3 - 1; larger >= 0 && scaled > 0 && scaled < firstPlausible; larger-- {
 		scaled *= 1000
-		if scaled >= firstPlausible && scaled <= lastPlausible {
-			u.misfits.add(misfits{1, millis, unitNames[larger]})
+		if IsRecent(scaled) {
+			return unitNames[larger], scaled
 		}
 	}
+	return "", 0
+}
+
+func (u *unit) isMisfit(millis int64) bool {
+	likely, _ := u.likelyUnit(millis)
+	return likely != ""
+}
+
+// CheckUnit returns an error for a time whose count, in a larger unit, would be within a day of another time.
+func (c *Clock) CheckUnit(millis, near int64) error {
+	likely, scaled := c.unit.likelyUnit(millis)
+	if likely == "" || max(scaled-near, near-scaled) > dayMillis {
+		return nil
+	}
+	return c.misfitError(millis, "")
+}
+
+func (c *Clock) misfitError(millis int64, why string) error {
+	likely, scaled := c.unit.likelyUnit(millis)
+	return fmt.Errorf("the time is %s as %s, but would be in %d as %s%s; "+
+		"check time.format, and that all events use one unit",
+		record.TimestampValue(millis), c.format, time.UnixMilli(scaled).UTC().Year(), likely, why)
 }
 
 // wholeMillis is timeOf for whole seconds or milliseconds after early 1970. It is small enough to be inlined.
 func (u *unit) wholeMillis(n numeral.Short) (millis int64, ok bool) {
 	millis = min(n.Digits, latest+1) * u.millis
-	return millis, n.Places == numeral.NoMark && n.Digits > 0 && millis > lastPlausible/1000 && millis <= latest
+	return millis, n.Places == numeral.NoMark && n.Digits > 0 && millis > lastMisfit && millis <= latest
 }
 
 // timeOf returns the time that a count stands for, if it is a usual one.
@@ -92,10 +119,16 @@ func (u *unit) timeOf(n numeral.Short) (millis int64, nanos int32, ok bool) {
 	default:
 		millis = min(n.Digits, latest+1) * int64(column.PowersOfTen[-surplus])
 	}
-	if millis <= lastPlausible/1000 {
-		u.noteIfMisfit(millis)
+	return millis, nanos, millis <= latest && (millis > lastMisfit || !u.isMisfit(millis))
+}
+
+// readCount is parseCount that notes a misfit.
+func (c *Clock) readCount(text string) (record.Value, error) {
+	at, err := c.parseCount(text)
+	if likely, _ := c.unit.likelyUnit(at.Int()); likely != "" {
+		c.unit.misfits.add(misfits{1, at.Int(), likely})
 	}
-	return millis, nanos, millis <= latest
+	return at, err
 }
 
 // parseCount reads a count however it is spelt.
@@ -116,6 +149,5 @@ func (c *Clock) parseCount(text string) (record.Value, error) {
 			mistake.Quote(text), c.format, GuessUnit(text))
 	}
 	nanos, _ := exact.Sub(exact.Floor()).Mul64(1e6).Int64() // It is below a million.
-	c.unit.noteIfMisfit(millis)
 	return record.PreciseTimestampValue(millis, int32(nanos)), nil
 }
