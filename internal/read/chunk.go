@@ -152,7 +152,7 @@ func (c *Chunk) refuseLargeEvents(r *Reader) {
 			text = c.events[r.Record(int32(event))]
 		}
 		if text.Len() > MaxEventBytes {
-			r.fail(event, fmt.Errorf("%w; only its start is kept", errTooLarge))
+			r.fail(event, fmt.Errorf("%w; only its start is kept", ErrTooLarge))
 		}
 	}
 	r.faults = append(r.faults, others...)

@@ -27,7 +27,9 @@ func (r *Reader) Column(field int, events []int32) (*column.Column, []Fault) {
 func (r *Reader) convertColumn(field int, events []int32) {
 	c := conversion{Reader: r, field: &r.fields[field], out: &r.columns[field], events: events}
 	c.out.Reset(c.field.Kind, len(events))
-	if place := r.query.fieldPlaces[field]; place != nil {
+	c.place = r.query.fieldPlaces[field]
+	r.useMarkAt(c.place)
+	if place := c.place; place != nil {
 		t := &r.tables[place.table]
 		c.tokens = t.tokens
 		c.width = t.width
@@ -75,7 +77,9 @@ func (r *Reader) Value(field int, event int32) (record.Value, error) {
 // conversion fills one column. Each of its loops takes the usual spelling, and leaves the others to convertOther.
 type conversion struct {
 	*Reader
-	field  *Field
+	field *Field
+	// place is nil for a field that has parts.
+	place  *Place
 	out    *column.Column
 	events []int32
 	// The token of each event is at slot, in its row of tokens.
@@ -156,7 +160,7 @@ func (c *conversion) valueAt(i int) record.Value {
 		c.fail(int(c.events[i]), c.errors[t.Start])
 		return record.Value{}
 	}
-	c.useMarkOf(c.events[i])
+	c.useMarkOf(c.place, c.events[i])
 	v, err := c.convert(t, c.field)
 	if err != nil {
 		c.fail(int(c.events[i]), fieldError(c.field.Path, err))
@@ -208,7 +212,7 @@ func isPlainASCII(data []byte, text column.Span) bool {
 
 // shortNumbers reads the tokens of some kinds as numbers, where that is quick.
 func (c *conversion) shortNumbers(kinds kindSet) []numeral.Short {
-	mark := cmp.Or(c.query.DecimalMark, c.fileMark, '.')
+	mark := cmp.Or(c.query.DecimalMark, c.columnMark, '.')
 	c.spans = column.Resize(c.spans, len(c.events))
 	c.numbers = column.Resize(c.numbers, len(c.events))
 	if c.looseRows != nil { // No one mark serves them all.

@@ -123,7 +123,7 @@ func (r *Reader) respell(text string, kind tokenKind) (string, error) {
 	if kind == numberToken {
 		return text, nil
 	}
-	return numeral.Plain(text, cmp.Or(r.query.DecimalMark, r.fileMark))
+	return numeral.Plain(text, cmp.Or(r.query.DecimalMark, r.columnMark))
 }
 
 // numberOrString reads a JSON number or a CSV cell for a field that has no type.
@@ -142,6 +142,22 @@ func (r *Reader) numberOrString(written string, kind tokenKind) (record.Value, e
 		}
 	}
 	return parseString(written)
+}
+
+// ParseValue reads a text as a number or a flag, as it would be read in an event. It is NULL after an error.
+func ParseValue(text string, kind record.Kind, decimalMark byte) (record.Value, error) {
+	text = strings.TrimSpace(text)
+	switch {
+	case IsMissing(text):
+		return record.Value{}, nil
+	case kind == record.Bool:
+		return parseBool(text)
+	}
+	plain, err := numeral.Plain(text, decimalMark)
+	if err != nil {
+		return record.Value{}, err
+	}
+	return numeral.Parse(plain, kind)
 }
 
 func parseString(text string) (record.Value, error) {

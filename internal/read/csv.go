@@ -16,10 +16,10 @@ import (
 // dialect is the layout of a delimited file.
 type dialect struct {
 	separator byte
-	// mark is the decimal mark that the first rows use, or zero.
-	mark   byte
-	header []byte
-	names  []string
+	header    []byte
+	names     []string
+	// marks holds the decimal mark of each column, as the first rows show it. It is zero where they do not.
+	marks []byte
 	// isGiven says that the names are the job's, and isNumbered that they are made up. The file then has no header.
 	isGiven, isNumbered bool
 }
@@ -146,12 +146,16 @@ func (r *Reader) newCSVScanner(d *dialect) *csvScanner {
 	return s
 }
 
+func (r *Reader) isReadingCSV() bool {
+	chunk, isText := r.records.(*Chunk)
+	return isText && chunk.dialect != nil
+}
+
 func (r *Reader) scanCSV(c *Chunk) {
 	d := c.dialect
 	if r.csv == nil || r.csv.dialect != d {
 		r.csv = r.newCSVScanner(d)
 	}
-	r.fileMark = d.mark
 	s := r.csv
 	for event, span := range c.events {
 		if err := s.cut(r.data, span); err != nil {

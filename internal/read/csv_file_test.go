@@ -3,6 +3,7 @@ package read_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -228,5 +229,40 @@ func TestEventsAboveAWiderHeaderAreNoTitle(t *testing.T) {
 	got := describe(readFile("f.csv", "t,v\n2026-03-02,1\nt,w,v\n2026-03-02,100,2\n", "v"))
 	if !fits(got, `"1" | f.csv:3 the row has more cells… | f.csv:4 the row has more cells…`) {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestEachColumnHasItsOwnDecimalMark(t *testing.T) {
+	const content = "lat;price;cost;count\n52.52;12,50;1;7\n52.520;1.234;1,234;1.234\n"
+	for list, want := range map[string]string{
+		"lat:float,price:float": "52.52 12.5 | 52.52 1234",
+		"cost:float":            "1 | …could have a decimal comma or a thousands separator…",
+		"count:float":           "7 | …could have a decimal point or a thousands separator…",
+	} {
+		if got := describe(readFile("e.csv", content, list)); !fits(got, want) {
+			t.Errorf("%s: got %s, want %s", list, got, want)
+		}
+	}
+}
+
+func TestARejectedRowKeepsTheMarksOfItsColumns(t *testing.T) {
+	all, _ := fields("lat:float,price:float")
+	reader := newReader(all)
+	file, err := read.Open("e.csv", strings.NewReader("lat;price\n52.52;12,50\n"), noFields)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for batch := range batchesOf(file) {
+		reader.Scan(batch)
+	}
+	layout := reader.RowLayout(0)
+	reject := fmt.Sprintf(`{"cause":"late","origin":"e.csv:3","payload":"52.520;1.234","header":%q,"decimal_mark":%q}`,
+		layout.Header, layout.DecimalMark)
+	var rows read.Messages
+	for opened := range read.NewEnvelopes("payload", nil, nil).NewOpener().Open(messages(reject)) {
+		rows.Add(read.Message{Data: opened.Data, Decoder: opened.Decoder})
+	}
+	if got := describe(readBatch(reader, &rows, len(all)), nil); got != "52.52 1234" {
+		t.Errorf("got %s by %+v", got, layout)
 	}
 }

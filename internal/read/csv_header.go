@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/mullion/mullion/internal/column"
-	"github.com/mullion/mullion/internal/read/numeral"
 )
 
 const separators = ",;\t|"
@@ -42,7 +40,7 @@ func findDialect(head []byte, q *Query) (d *dialect, body int, err error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	d.mark = d.findMark(head[body:])
+	d.marks = d.findMarks(head[body:])
 	return d, body, d.checkNames(wanted)
 }
 
@@ -163,40 +161,4 @@ func (d *dialect) countNames(below []byte) (count int) {
 		}
 	}
 	return count
-}
-
-// findMark lets the numbers that can be read only one way vote.
-func (d *dialect) findMark(body []byte) byte {
-	const mostRows = 200
-	votes := map[byte]int{}
-	rows := bytes.SplitN(body, []byte("\n"), mostRows+1)
-	for _, row := range rows[:min(mostRows, len(rows))] {
-		for _, cell := range d.cells(bytes.TrimSpace(row)) {
-			votes[d.markOf(cell)]++
-		}
-	}
-	switch {
-	case votes[','] > votes['.']:
-		return ','
-	case votes['.'] > 0:
-		return '.'
-	}
-	return 0
-}
-
-// markOf returns the decimal mark that a cell shows, or zero.
-// Between semicolons, any comma in a number is a decimal one.
-func (d *dialect) markOf(cell string) byte {
-	if !strings.ContainsAny(cell, ".,") {
-		return 0
-	}
-	comma := numeral.FitsComma(cell)
-	point := numeral.FitsPoint(cell)
-	switch {
-	case point && !comma:
-		return '.'
-	case comma && strings.Contains(cell, ",") && (!point || d.separator == ';'):
-		return ','
-	}
-	return 0
 }

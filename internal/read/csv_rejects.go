@@ -10,11 +10,9 @@ import (
 // RowLayout is what it takes to read a row of CSV away from its file. Its fields are as in a record.Reject.
 type RowLayout struct{ Header, DecimalMark string }
 
-var markNames = map[byte]string{'.': "point", ',': "comma"}
-
 // RowLayout returns the zero value unless an event came from a row of CSV.
 func (r *Reader) RowLayout(event int32) RowLayout {
-	if chunk, isText := r.records.(*Chunk); isText && chunk.dialect != nil {
+	if r.isReadingCSV() {
 		return r.csv.layout
 	}
 	if row := r.looseRows[r.Scanned(event)]; row != nil {
@@ -32,7 +30,7 @@ func (d *dialect) rowLayout() RowLayout {
 			cells[i] = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 		}
 	}
-	return RowLayout{Header: strings.Join(cells, string(d.separator)), DecimalMark: markNames[d.mark]}
+	return RowLayout{Header: strings.Join(cells, string(d.separator)), DecimalMark: nameMarks(d.marks)}
 }
 
 // dialect undoes rowLayout. As in a file, a job's columns outrank a header that lacks them.
@@ -43,11 +41,7 @@ func (l RowLayout) dialect(columns []string) *dialect {
 		d.names = columns
 		d.isGiven = true
 	}
-	for mark, name := range markNames {
-		if name == l.DecimalMark {
-			d.mark = mark
-		}
-	}
+	d.marks = marksNamed(l.DecimalMark, len(d.names))
 	return d
 }
 
@@ -86,15 +80,4 @@ func (d *rowDecoder) Decode(w *Writer, row int, data []byte) error {
 	}
 	d.scanner.give(r.top.row(row))
 	return nil
-}
-
-// useMarkOf comes before a number of an event is converted.
-func (r *Reader) useMarkOf(event int32) {
-	if r.looseRows == nil {
-		return
-	}
-	r.fileMark = 0
-	if row := r.looseRows[r.Scanned(event)]; row != nil {
-		r.fileMark = row.mark
-	}
 }

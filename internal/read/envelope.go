@@ -262,9 +262,3 @@ func (o *Opener) decode(text string, mayBeBase64 bool) []byte {
 	o.decoded = append(o.decoded[:0], text...)
 	return o.decoded
 }
-
-// Refusal is the Decoder of a message that is known to be malformed.
-type Refusal struct{ Err error }
-
-// Decode returns the error.
-func (r Refusal) Decode(*Writer, int, []byte) error { return r.Err }

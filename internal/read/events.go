@@ -101,6 +101,17 @@ func findOwnRows(rows, events []int32, items []item, first int32, list *List, pl
 	return place
 }
 
+// Owner returns the item of a list that an event is or came from. For no list, it is the event that Scan found.
+func (r *Reader) Owner(list *List, event int32) int32 {
+	for it := r.itemOf(event); it != nil && it.list != list; it = r.itemOf(event) {
+		event = it.owner
+	}
+	return event
+}
+
+// StandsForAll reports whether an item with a fault takes the place of all those of the event that Scan found.
+func (r *Reader) StandsForAll(item int32) bool { return r.itemOf(item).index == wholeEvent }
+
 // Scanned returns the event that Scan found, and that this one is or came from.
 func (r *Reader) Scanned(event int32) int32 {
 	if it := r.itemOf(event); it != nil {

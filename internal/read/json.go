@@ -83,7 +83,7 @@ func (r *Reader) scanSingleEvents(events []column.Span) (ok bool) {
 // explain says what is wrong with some JSON whose scan stopped at end.
 func explain(text []byte, end int) error {
 	if end == tooDeep {
-		return fmt.Errorf("nested deeper than the limit of %d levels", MaxNesting)
+		return ErrTooDeep
 	}
 	err := json.Unmarshal(text, new(json.RawMessage))
 	switch {
@@ -112,10 +112,10 @@ func (s *jsonScanner) restOfEvent(i int, last *member, stop stop) int {
 }
 
 // members reads the rest of an object, from where followGuesses stopped. It deals with whatever that cannot.
-func (s *jsonScanner) members(i int, at *place, last *member, stop stop, depth int) int {
+func (s *jsonScanner) members(i int, at *shape, last *member, stop stop, depth int) int {
 	for stop != atClose {
 		if stop == atValue {
-			i = s.value(i, last.place, depth)
+			i = s.value(i, last.shape, depth)
 			if i < 0 {
 				return i
 			}
@@ -139,7 +139,7 @@ func (s *jsonScanner) members(i int, at *place, last *member, stop stop, depth i
 }
 
 // value reads any value.
-func (s *jsonScanner) value(start int, at *place, depth int) int {
+func (s *jsonScanner) value(start int, at *shape, depth int) int {
 	data := s.data
 	start = s.skipSpace(start)
 	var end int
@@ -156,21 +156,21 @@ func (s *jsonScanner) value(start int, at *place, depth int) int {
 	default:
 		end, kind = numeral.ScanJSON(data, start), numberToken
 	}
-	if end >= 0 && at.path >= 0 {
-		s.tokens[at.path] = token{column.SpanOf(start, end), kind}
+	if end >= 0 && at.slot >= 0 {
+		s.tokens[at.slot] = token{column.SpanOf(start, end), kind}
 	}
 	return end
 }
 
-func (s *jsonScanner) text(start int, at *place) int {
+func (s *jsonScanner) text(start int, at *shape) int {
 	end, kind := scanString(s.data, start)
-	if end >= 0 && at.path >= 0 {
-		s.tokens[at.path] = token{column.SpanOf(start+1, end-1), kind}
+	if end >= 0 && at.slot >= 0 {
+		s.tokens[at.slot] = token{column.SpanOf(start+1, end-1), kind}
 	}
 	return end
 }
 
-func (s *jsonScanner) nested(i int, at *place, depth int) int {
+func (s *jsonScanner) nested(i int, at *shape, depth int) int {
 	switch {
 	case depth == MaxNesting:
 		return tooDeep
@@ -188,7 +188,7 @@ func (s *jsonScanner) nested(i int, at *place, depth int) int {
 }
 
 // list reads the array whose bracket is at i, and gives each item a row of its own.
-func (s *jsonScanner) list(i int, at *place, depth int) int {
+func (s *jsonScanner) list(i int, at *shape, depth int) int {
 	outer := s.tokens
 	rows := &outer[at.list.listSlot]
 	*rows = token{kind: listToken}
@@ -196,11 +196,11 @@ func (s *jsonScanner) list(i int, at *place, depth int) int {
 		return next + 1
 	}
 	items := &s.reader.tables[at.list.items.table]
-	itemPlace := s.shapes.wanted[at.list.items.number]
+	itemShape := s.shapes.wanted[at.list.items.number]
 	for first := items.rows; items.rows-first < MaxItems; {
 		start := s.skipSpace(i + 1)
 		s.tokens = items.row(items.addRow())
-		end := s.value(start, itemPlace, depth)
+		end := s.value(start, itemShape, depth)
 		s.tokens = outer
 		if end < 0 {
 			return end
@@ -220,7 +220,7 @@ func (s *jsonScanner) list(i int, at *place, depth int) int {
 }
 
 // array reads the array whose bracket is at i.
-func (s *jsonScanner) array(i int, at *place, depth int) int {
+func (s *jsonScanner) array(i int, at *shape, depth int) int {
 	if next := s.skipSpace(i + 1); s.data[next] == ']' {
 		return next + 1
 	}
@@ -228,7 +228,7 @@ func (s *jsonScanner) array(i int, at *place, depth int) int {
 }
 
 // restOfArray reads from the bracket or comma before an item.
-func (s *jsonScanner) restOfArray(i int, at *place, depth int) int {
+func (s *jsonScanner) restOfArray(i int, at *shape, depth int) int {
 	others := s.shapes.itemsOf(at)
 	for index := 0; ; index++ {
 		item := others
@@ -252,7 +252,7 @@ func (s *jsonScanner) restOfArray(i int, at *place, depth int) int {
 }
 
 // parseLead reads from the start of an object, or the end of a value in it, to the next value or the object's end.
-func (s *jsonScanner) parseLead(start int, at *place, isFirst bool) *member {
+func (s *jsonScanner) parseLead(start int, at *shape, isFirst bool) *member {
 	data := s.data
 	mark := s.skipSpace(start)
 	if !isFirst && data[mark] == '}' {

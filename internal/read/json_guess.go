@@ -54,8 +54,8 @@ func followGuesses(data []byte, i int, last *member, tokens []token) (int, *memb
 			if column.Byte(data, end) != '"' {
 				return start, m, atValue
 			}
-			if uint(m.path) < uint(len(tokens)) {
-				tokens[m.path] = token{column.SpanOf(start+1, end), asciiToken}
+			if uint(m.slot) < uint(len(tokens)) {
+				tokens[m.slot] = token{column.SpanOf(start+1, end), asciiToken}
 			}
 			i = end + 1
 			continue
@@ -79,8 +79,8 @@ func followGuesses(data []byte, i int, last *member, tokens []token) (int, *memb
 		default:
 			return start, m, atValue
 		}
-		if uint(m.path) < uint(len(tokens)) {
-			tokens[m.path] = token{column.SpanOf(start, i), kind}
+		if uint(m.slot) < uint(len(tokens)) {
+			tokens[m.slot] = token{column.SpanOf(start, i), kind}
 		}
 	}
 }

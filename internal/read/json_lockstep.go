@@ -48,8 +48,8 @@ func (l *lockstep) advance(r *Reader, events []column.Span) {
 			return
 		}
 		s.member = *m
-		if !m.closes && m.path >= 0 {
-			s.tokens = r.top.tokens[m.path:]
+		if !m.closes && m.slot >= 0 {
+			s.tokens = r.top.tokens[m.slot:]
 		}
 		switch first := r.data[leader+m.length]; {
 		case m.closes:

@@ -17,25 +17,25 @@ const (
 
 // shapes is what a scanner has learnt.
 type shapes struct {
-	top *place
-	// wanted has a place for each of the query's.
-	wanted []*place
+	top *shape
+	// wanted has a shape for each of the query's places.
+	wanted []*shape
 	// anywhere stands for every unwanted place that there is no room to remember.
-	anywhere           *place
+	anywhere           *shape
 	remembered, events int
 }
 
-// place is a place in an event: the top, or a path below it.
-type place struct {
-	// path is the slot of its token, or -1 if it is not wanted.
-	path int
+// shape is what has been learnt of one place in an event: the top, or a path below it.
+type shape struct {
+	// slot is that of its token, or -1 if it is not wanted.
+	slot int
 	// wanted holds the places below that lead to paths, by name, or by "[n]" for an item.
-	wanted         map[string]*place
+	wanted         map[string]*shape
 	hasWantedItems bool
 	// list is set if the items of an array here get rows of their own.
 	list *Place
 	// items is the place of the other items of an array here.
-	items *place
+	items *shape
 
 	// start stands before the first member of an object here.
 	start   member
@@ -56,10 +56,10 @@ type member struct {
 	next *member
 	// others finds those that follow it when the order changes.
 	others *memberCache
-	// place is where its value is, and path is that place's.
-	path   int
+	// shape is that of its value, and slot is that shape's.
+	slot   int
 	closes bool
-	place  *place
+	shape  *shape
 	// tail covers the rest of a long lead.
 	tail []leadWord
 }
@@ -139,16 +139,16 @@ func newMember(lead []byte) *member {
 	return m
 }
 
-func newPlace() *place {
-	return &place{path: -1, start: member{next: noMember, others: emptyCache}, later: emptyCache}
+func newShape() *shape {
+	return &shape{slot: -1, start: member{next: noMember, others: emptyCache}, later: emptyCache}
 }
 
 // prepare readies the shapes for a batch of so many events.
 func (s *shapes) prepare(q *Query, events int) {
 	if s.top == nil || s.isFull() && s.events > relearnAfter {
-		*s = shapes{top: newPlace(), anywhere: newPlace()}
+		*s = shapes{top: newShape(), anywhere: newShape()}
 		for range q.places {
-			s.wanted = append(s.wanted, newPlace())
+			s.wanted = append(s.wanted, newShape())
 		}
 		s.want(s.top, q.top)
 		for number, p := range q.places {
@@ -160,10 +160,10 @@ func (s *shapes) prepare(q *Query, events int) {
 
 func (s *shapes) isFull() bool { return s.remembered >= mostRemembered }
 
-func (s *shapes) want(at *place, p *Place) {
-	at.path = p.slot
+func (s *shapes) want(at *shape, p *Place) {
+	at.slot = p.slot
 	at.hasWantedItems = p.isIndexed
-	at.wanted = map[string]*place{}
+	at.wanted = map[string]*shape{}
 	for name, below := range p.children {
 		at.wanted[name] = s.wanted[below.number]
 	}
@@ -172,45 +172,45 @@ func (s *shapes) want(at *place, p *Place) {
 	}
 }
 
-func (s *shapes) itemsOf(array *place) *place {
+func (s *shapes) itemsOf(array *shape) *shape {
 	if array.items == nil {
-		array.items = s.unwantedPlace()
+		array.items = s.unwantedShape()
 	}
 	return array.items
 }
 
-func (s *shapes) unwantedPlace() *place {
+func (s *shapes) unwantedShape() *shape {
 	if s.isFull() {
 		return s.anywhere
 	}
 	s.remembered++
-	return newPlace()
+	return newShape()
 }
 
-func (s *shapes) learnEnd(at *place, lead []byte) *member {
+func (s *shapes) learnEnd(at *shape, lead []byte) *member {
 	m, _ := s.learn(at, lead)
 	m.closes = true
 	return m
 }
 
-func (s *shapes) learnMember(at *place, lead, name []byte) *member {
+func (s *shapes) learnMember(at *shape, lead, name []byte) *member {
 	m, isKnown := s.learn(at, lead)
 	if isKnown {
 		return m
 	}
 	m.closes = false
-	m.place = at.wanted[string(name)]
-	if m.place == nil && m == &at.unremembered {
-		m.place = s.anywhere
-	} else if m.place == nil {
-		m.place = s.unwantedPlace()
+	m.shape = at.wanted[string(name)]
+	if m.shape == nil && m == &at.unremembered {
+		m.shape = s.anywhere
+	} else if m.shape == nil {
+		m.shape = s.unwantedShape()
 	}
-	m.path = m.place.path
+	m.slot = m.shape.slot
 	return m
 }
 
 // learn returns the member that has a lead. Unless it was known, the caller must say what it is.
-func (s *shapes) learn(at *place, lead []byte) (m *member, isKnown bool) {
+func (s *shapes) learn(at *shape, lead []byte) (m *member, isKnown bool) {
 	if m := at.members[string(lead)]; m != nil {
 		return m, true
 	}

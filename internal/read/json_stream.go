@@ -10,10 +10,7 @@ import (
 	"github.com/mullion/mullion/internal/column"
 )
 
-var (
-	errCutShort = errors.New("the file is cut short, or a bracket or a quote is not closed")
-	errTooLarge = fmt.Errorf("the event is larger than the limit of %d MB", MaxEventBytes>>20)
-)
+var errCutShort = errors.New("the file is cut short, or a bracket or a quote is not closed")
 
 // valueCutter puts each of a series of objects, and each item of the arrays among them, on a line of its own.
 // It goes by brackets and quotes alone. The lines are checked like any others, on all cores.
@@ -135,7 +132,7 @@ func (v *valueCutter) appendAcrossLines(dst []byte) ([]byte, error) {
 		switch {
 		case len(dst)-start > MaxEventBytes:
 			return dst[:start], fmt.Errorf("%w; if it holds many, save them as an array or as one a line, "+
-				"with nothing around them", errTooLarge)
+				"with nothing around them", ErrTooLarge)
 		case hasEnded:
 			return dst, nil
 		case len(v.unread) > 0 && open.inString:

@@ -34,6 +34,20 @@ type JSONText struct{ Spelt []byte }
 // Add appends JSON as it is.
 func (j *JSONText) Add(text string) { j.Spelt = append(j.Spelt, text...) }
 
+// BeginItem adds the comma before an item of a list, unless that is the first.
+func (j *JSONText) BeginItem() {
+	if last := j.Spelt[len(j.Spelt)-1]; last != '{' && last != '[' {
+		j.Add(",")
+	}
+}
+
+// BeginMember adds what comes before the value of an object's member.
+func (j *JSONText) BeginMember(name string) {
+	j.BeginItem()
+	j.Quote(name)
+	j.Add(":")
+}
+
 func (j *JSONText) Null(*Place, int) { j.Add("null") }
 
 func (j *JSONText) Bool(_ *Place, _ int, flag bool) { j.Spelt = strconv.AppendBool(j.Spelt, flag) }
@@ -65,12 +79,12 @@ func (j *JSONText) Time(_ *Place, _ int, millis int64, nanos int32) {
 }
 
 func (j *JSONText) LocalTime(_ *Place, _ int, millis int64, nanos int32) {
-	j.time(millis, nanos, "2006-01-02T15:04:05.999999999")
+	j.time(millis, nanos, LocalTimeLayout)
 }
 
 func (j *JSONText) time(millis int64, nanos int32, layout string) {
 	j.Add(`"`)
-	j.Spelt = time.UnixMilli(millis).Add(time.Duration(nanos)).UTC().AppendFormat(j.Spelt, layout)
+	j.Spelt = timeOf(millis, nanos).AppendFormat(j.Spelt, layout)
 	j.Add(`"`)
 }
 

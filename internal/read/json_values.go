@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math/bits"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -111,6 +112,18 @@ func appendUnescaped(dst, text []byte) []byte {
 		}
 		dst = utf8.AppendRune(dst, letter)
 	}
+}
+
+// Unquote returns the text of a valid JSON string, and any other JSON as it is.
+func Unquote(value string) string {
+	if value[0] != '"' {
+		return value
+	}
+	text := value[1 : len(value)-1]
+	if strings.IndexByte(text, '\\') < 0 {
+		return text
+	}
+	return column.View(appendUnescaped(nil, []byte(text)))
 }
 
 // boolLength returns the length of the true or false at data[i], or zero. It takes no branch, since flags are random.

@@ -16,6 +16,12 @@ type Decoder interface {
 	Decode(w *Writer, row int, data []byte) error
 }
 
+// Refusal is the Decoder of a message that is known to be malformed.
+type Refusal struct{ Err error }
+
+// Decode returns the error.
+func (r Refusal) Decode(*Writer, int, []byte) error { return r.Err }
+
 // Message is a payload, and what came with it.
 type Message struct {
 	Data []byte

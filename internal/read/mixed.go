@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/mullion/mullion/internal/column"
-	"github.com/mullion/mullion/internal/read/numeral"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -60,7 +59,7 @@ func (r *Reader) NumbersOrFlags(field int, events []int32) (*column.Column, []Fa
 	out, faults := r.Column(field, events)
 	r.faults = slices.DeleteFunc(faults, func(fault Fault) bool {
 		i, _ := slices.BinarySearch(events, fault.Event)
-		r.useMarkOf(fault.Event)
+		r.useMarkOf(r.query.fieldPlaces[field], fault.Event)
 		for _, kind := range []record.Kind{record.Int, record.Bool} {
 			if v, err := r.convert(r.tokenOf(field, fault.Event), &Field{Kind: kind}); err == nil {
 				out.Set(i, v)
@@ -79,20 +78,4 @@ func (r *Reader) tokenOf(field int, event int32) token {
 
 func (r *Reader) refuse(field int, event int32, err error) {
 	r.fail(int(event), fieldError(r.fields[field].Path, err))
-}
-
-// ParseValue reads a text as a number or a flag, as it would be read in an event. It is NULL after an error.
-func ParseValue(text string, kind record.Kind, decimalMark byte) (record.Value, error) {
-	text = strings.TrimSpace(text)
-	switch {
-	case IsMissing(text):
-		return record.Value{}, nil
-	case kind == record.Bool:
-		return parseBool(text)
-	}
-	plain, err := numeral.Plain(text, decimalMark)
-	if err != nil {
-		return record.Value{}, err
-	}
-	return numeral.Parse(plain, kind)
 }

@@ -49,6 +49,7 @@ func (r *Reader) blankNulls() {
 		return
 	}
 	for _, p := range r.query.places {
+		r.useMarkAt(p)
 		t := &r.tables[p.table]
 		for row := range t.rows {
 			if value := t.at(row, p.slot); r.spellsNull(*value) {

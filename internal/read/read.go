@@ -23,6 +23,12 @@ const (
 	MaxItems = 100_000
 )
 
+// The faults of an event that passes those limits.
+var (
+	ErrTooLarge = fmt.Errorf("the event is larger than the limit of %d MB", MaxEventBytes>>20)
+	ErrTooDeep  = fmt.Errorf("nested deeper than the limit of %d levels", MaxNesting)
+)
+
 // MaxSchemaBytes bounds a schema, and MaxUnpackedBytes a block or a page of a binary file once it is unpacked.
 const (
 	MaxSchemaBytes   = 1 << 20
@@ -69,8 +75,8 @@ type Reader struct {
 	columns []column.Column
 	// wholeColumns has an entry for each field, which twins share.
 	wholeColumns []*wholeColumn
-	// fileMark is the decimal mark that the file uses, or zero.
-	fileMark byte
+	// columnMark is the decimal mark of the CSV column being converted, or zero.
+	columnMark byte
 	// looseRows holds the events that are rows of CSV away from their files, each of which has its own mark.
 	looseRows map[int32]*csvScanner
 
@@ -131,7 +137,6 @@ func (r *Reader) Scan(records Records) []Fault {
 	r.forgetWholeColumns()
 	r.errors = r.errors[:0]
 	r.faults = r.faults[:0]
-	r.fileMark = 0
 	r.looseRows = nil
 	r.json.shapes.prepare(r.query, records.Len())
 

@@ -51,6 +51,20 @@ func (w *Writer) Fail(record int, err error) { w.reader.fail(record, err) }
 // Names takes the paths that a schema has, to suggest one for a field that no event has.
 func (w *Writer) Names(paths []string) { w.reader.survey.noteNames(paths) }
 
+// ItemNames is Names for the paths within an item of the list at a place.
+func (w *Writer) ItemNames(p *Place, paths []string) {
+	for list, place := range w.reader.query.listPlaces {
+		if place != p {
+			continue
+		}
+		named := make([]string, len(paths))
+		for i, path := range paths {
+			named[i] = list.Name + "." + path
+		}
+		w.Names(named)
+	}
+}
+
 // Has says that a schema has a place, although no event may have a value there.
 func (w *Writer) Has(p *Place) { w.reader.survey.found[p.number] = true }
 

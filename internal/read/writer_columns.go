@@ -69,17 +69,6 @@ func (w *Writer) Times(p *Place, first int, counts []int64, unit time.Duration, 
 	}
 }
 
-// SplitTime returns the whole milliseconds in a count of one of those units, and the nanoseconds past them.
-func SplitTime(count int64, unit time.Duration) (millis int64, nanos int32) {
-	perMilli := int64(time.Millisecond / unit)
-	millis, rest := count/perMilli, count%perMilli
-	if rest < 0 {
-		millis--
-		rest += perMilli
-	}
-	return millis, int32(rest * int64(unit))
-}
-
 // SpanKind says what some spans hold.
 type SpanKind tokenKind
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/mullion/mullion/internal/read/parquet"
 	"github.com/mullion/mullion/internal/remote"
 )
 
@@ -53,8 +54,13 @@ func match(ctx context.Context, cloud *cloudStorage, pattern string) (names []st
 		return nil, fmt.Errorf("cannot list %s: %w", pattern, err)
 	case len(names) == 0:
 		return nil, fmt.Errorf("no file matches %s; check the path", pattern)
+	case names[0] == pattern:
+		return names, nil
 	}
-	return names, nil
+	return names, parquet.RefuseLakeTables(names, func(glob string) bool {
+		logs, _ := match(ctx, cloud, glob) // A folder that may not be listed is taken to have none.
+		return len(logs) > 0
+	})
 }
 
 func matchLocal(pattern string) ([]string, error) {

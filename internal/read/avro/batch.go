@@ -9,8 +9,6 @@ import (
 	"github.com/mullion/mullion/internal/read"
 )
 
-var errLargeRecord = fmt.Errorf("the event is larger than the limit of %d MB", read.MaxEventBytes>>20)
-
 // batch is some blocks of a container file. Each is unpacked only when it is used, and one at a time.
 type batch struct {
 	*header
@@ -81,7 +79,7 @@ func (b *batch) Scan(w *read.Writer) {
 		block := &b.blocks[i]
 		err := b.walk(d, block, func(record, start int) {
 			if d.at-start > read.MaxEventBytes {
-				w.Fail(record, errLargeRecord)
+				w.Fail(record, read.ErrTooLarge)
 			} else if d.fault != nil {
 				w.Fail(record, d.fault)
 			}

@@ -20,7 +20,6 @@ const deepest = 100 * read.MaxNesting
 var (
 	errCutShort   = errors.New("the data ends too soon")
 	errManyValues = fmt.Errorf("it claims more values than the limit of %d for each byte", valuesPerByte)
-	errTooDeep    = fmt.Errorf("nested deeper than the limit of %d levels", read.MaxNesting)
 )
 
 // cursor reads Avro's binary encoding. After an error, it returns zeros.
@@ -194,10 +193,10 @@ func (c *cursor) items(yield func(int) bool) {
 func (c *cursor) descend(fields int) bool {
 	c.depth++
 	if c.depth > read.MaxNesting {
-		c.fault = errTooDeep
+		c.fault = read.ErrTooDeep
 	}
 	if c.depth > deepest {
-		c.fail(errTooDeep)
+		c.fail(read.ErrTooDeep)
 		return false
 	}
 	return c.spend(int64(fields))

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math/big"
 	"strings"
+
+	"github.com/mullion/mullion/internal/read/numeral"
 )
 
 // A decimal is a whole number, in big-endian two's complement, that counts units of ten to the power of -scale.
@@ -29,68 +31,14 @@ func appendDecimal(dst []byte, n *node, data []byte) ([]byte, error) {
 	if len(data) > mostDecimalBytes {
 		return dst, errLongDecimal
 	}
-	whole, isSmall := smallWhole(data)
-	switch {
-	case scale < 0 || scale > mostPlaces:
-		return fmt.Appendf(dst, "%de%d", largeWhole(data), -scale), nil
-	case isSmall:
-		return appendSmall(dst, whole, int(scale)), nil
+	if scale < 0 || scale > mostPlaces {
+		return fmt.Appendf(numeral.AppendWideDecimal(dst, data, 0), "e%d", -scale), nil
 	}
-	unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(scale), nil)
-	number := new(big.Rat).SetFrac(largeWhole(data), unit)
-	places, _ := number.FloatPrec()
-	return append(dst, number.FloatString(places)...), nil
+	return numeral.AppendWideDecimal(dst, data, int(scale)), nil
 }
 
 // mostPlaces is the scale past which a decimal is spelt with an exponent.
 const mostPlaces = 40
-
-// smallWhole reports false if the number needs more than 64 bits.
-func smallWhole(data []byte) (whole int64, ok bool) {
-	if len(data) == 0 {
-		return 0, true
-	}
-	whole = int64(int8(data[0]))
-	for _, b := range data[1:] {
-		if whole<<8>>8 != whole {
-			return 0, false
-		}
-		whole = whole<<8 | int64(b)
-	}
-	return whole, true
-}
-
-func largeWhole(data []byte) *big.Int {
-	whole := new(big.Int).SetBytes(data)
-	if len(data) > 0 && data[0] >= 0x80 {
-		whole.Sub(whole, new(big.Int).Lsh(big.NewInt(1), uint(8*len(data))))
-	}
-	return whole
-}
-
-// appendSmall leaves no zero at the end of a fraction.
-func appendSmall(dst []byte, whole int64, places int) []byte {
-	digits := uint64(whole)
-	if whole < 0 {
-		dst = append(dst, '-')
-		digits = -digits
-	}
-	for ; places > 0 && digits%10 == 0; places-- {
-		digits /= 10
-	}
-	var text [len("0.") + mostPlaces]byte
-	start := len(text)
-	for written := 0; digits > 0 || written <= places; written++ {
-		if written == places && places > 0 {
-			start--
-			text[start] = '.'
-		}
-		start--
-		text[start] = '0' + byte(digits%10)
-		digits /= 10
-	}
-	return append(dst, text[start:]...)
-}
 
 // decimalBytes is the reverse of appendDecimal. It refuses to round.
 func decimalBytes(n *node, text string) ([]byte, error) {

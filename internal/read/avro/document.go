@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/read"
 )
 
 // document is some JSON, taken apart so that an object's members can be visited in the order of a schema.
@@ -32,21 +33,10 @@ type jsonValue struct {
 }
 
 // text returns what a string stands for.
-func (v *jsonValue) text() string { return unquote(v.written) }
+func (v *jsonValue) text() string { return read.Unquote(v.written) }
 
 // brief shortens a value for a message.
 func (v *jsonValue) brief() string { return fmt.Sprintf("%.60s", v.written) }
-
-func unquote(written string) string {
-	inner := written[1 : len(written)-1]
-	for i := range len(inner) {
-		if inner[i] == '\\' {
-			text, _ := jsontext.AppendUnquote(nil, written) // It has been checked.
-			return column.View(text)
-		}
-	}
-	return inner
-}
 
 var lastNameWins = jsontext.AllowDuplicateNames(true)
 
@@ -125,7 +115,7 @@ func (d *document) addPart(hasName bool) error {
 	if err != nil {
 		return err
 	}
-	return d.addValue(unquote(name))
+	return d.addValue(read.Unquote(name))
 }
 
 // partsOf yields the number of each member or item of a value, and its position in values.

@@ -7,6 +7,8 @@ import (
 	"math/big"
 	"strings"
 	"time"
+
+	"github.com/mullion/mullion/internal/read"
 )
 
 // logical writes a value of plain JSON, spelt as the logical type reads. A time may also be its bare count.
@@ -31,9 +33,9 @@ func (e *encoder) logical(n *node, v *jsonValue) error {
 // timeSpellings holds, for each kind of time, its layout and how to say that.
 var timeSpellings = map[meaning]struct{ layout, example string }{
 	timestamp:      {time.RFC3339Nano, "a time like 2026-01-31T12:00:00Z"},
-	localTimestamp: {localLayout, "a time with no zone, like 2026-01-31T12:00:00"},
+	localTimestamp: {read.LocalTimeLayout, "a time with no zone, like 2026-01-31T12:00:00"},
 	date:           {time.DateOnly, "a date like 2026-01-31"},
-	timeOfDay:      {timeOfDayLayout, "a time of day like 12:00:00"},
+	timeOfDay:      {read.TimeOfDayLayout, "a time of day like 12:00:00"},
 }
 
 // time rounds down to the type's unit.
@@ -47,7 +49,7 @@ func (e *encoder) time(n *node, v *jsonValue) error {
 		return mismatch(v, spelling.example)
 	}
 	if n.meaning == date {
-		e.long(t.Unix() / secondsInDay)
+		e.long(t.Unix() / read.SecondsInDay)
 		return nil
 	}
 	if n.meaning == timeOfDay {

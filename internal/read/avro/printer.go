@@ -55,8 +55,8 @@ func (p *printer) printRecord(n *node) {
 		return
 	}
 	p.json.Add("{")
-	for i, f := range n.fields {
-		if !p.printMember(i, f.name, f.node) {
+	for _, f := range n.fields {
+		if !p.printMember(f.name, f.node) {
 			return
 		}
 	}
@@ -66,23 +66,19 @@ func (p *printer) printRecord(n *node) {
 
 func (p *printer) printMap(n *node) {
 	p.json.Add("{")
-	for i := range p.items {
-		if !p.printMember(i, column.View(p.bytes()), n.items) {
+	for range p.items {
+		if !p.printMember(column.View(p.bytes()), n.items) {
 			return
 		}
 	}
 	p.json.Add("}")
 }
 
-func (p *printer) printMember(position int, name string, n *node) (ok bool) {
+func (p *printer) printMember(name string, n *node) (ok bool) {
 	if p.err != nil {
 		return false
 	}
-	if position > 0 {
-		p.json.Add(",")
-	}
-	p.json.Quote(name)
-	p.json.Add(":")
+	p.json.BeginMember(name)
 	p.print(n)
 	if p.err != nil {
 		p.path.inMember(name)
@@ -93,9 +89,7 @@ func (p *printer) printMember(position int, name string, n *node) (ok bool) {
 func (p *printer) printArray(n *node) {
 	p.json.Add("[")
 	for i := range p.items {
-		if i > 0 {
-			p.json.Add(",")
-		}
+		p.json.BeginItem()
 		p.print(n.items)
 		if p.err != nil {
 			p.path.inItem(i)
@@ -116,7 +110,7 @@ func (p *printer) printUnion(n *node) {
 		return
 	}
 	p.json.Add("{")
-	p.printMember(0, branch.name, branch)
+	p.printMember(branch.name, branch)
 	p.json.Add("}")
 }
 

@@ -2,21 +2,12 @@ package avro
 
 import (
 	"encoding/binary"
-	"encoding/hex"
 	"fmt"
 	"time"
 
 	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/internal/read"
 )
-
-// The layouts of the times that have no zone.
-const (
-	localLayout     = "2006-01-02T15:04:05.999999999"
-	timeOfDayLayout = "15:04:05.999999999"
-)
-
-const secondsInDay = 24 * 60 * 60
 
 // scalarReader defines how each type that is not nested reads.
 type scalarReader struct {
@@ -58,42 +49,25 @@ func (r *scalarReader) scalar(n *node, out read.Scalars, p *read.Place, row int)
 func (r *scalarReader) integer(n *node, count int64, out read.Scalars, p *read.Place, row int) {
 	switch {
 	case n.meaning == timestamp:
-		millis, nanos := splitTime(count, n.unit)
+		millis, nanos := read.SplitTime(count, n.unit)
 		out.Time(p, row, millis, nanos)
 	case n.meaning == localTimestamp:
-		millis, nanos := splitTime(count, n.unit)
+		millis, nanos := read.SplitTime(count, n.unit)
 		out.LocalTime(p, row, millis, nanos)
 	case n.meaning == date:
 		out.Text(p, row, r.date(count))
-	case n.meaning == timeOfDay && count >= 0 && count < int64(secondsInDay*time.Second/n.unit):
-		r.text = time.Unix(0, count*int64(n.unit)).UTC().AppendFormat(r.text[:0], timeOfDayLayout)
+	case n.meaning == timeOfDay && count >= 0 && count < int64(read.SecondsInDay*time.Second/n.unit):
+		r.text = read.AppendTimeOfDay(r.text[:0], count, n.unit)
 		out.Text(p, row, column.View(r.text))
 	default:
 		out.Int(p, row, count)
 	}
 }
 
-// splitTime returns a count of some unit as whole milliseconds, rounded down, and the nanoseconds past those.
-func splitTime(count int64, unit time.Duration) (millis int64, nanos int32) {
-	var rest int64
-	switch unit {
-	case time.Microsecond:
-		millis, rest = count/1e3, count%1e3*1e3
-	case time.Nanosecond:
-		millis, rest = count/1e6, count%1e6
-	default:
-		return count, 0
-	}
-	if rest < 0 {
-		return millis - 1, int32(rest + 1e6)
-	}
-	return millis, int32(rest)
-}
-
 func (r *scalarReader) date(day int64) string {
 	if r.lastDate == nil || day != r.lastDay {
 		r.lastDay = day
-		r.lastDate = time.Unix(day*secondsInDay, 0).UTC().AppendFormat(r.lastDate[:0], time.DateOnly)
+		r.lastDate = read.AppendDate(r.lastDate[:0], day)
 	}
 	return column.View(r.lastDate)
 }
@@ -104,7 +78,7 @@ func (r *scalarReader) string(n *node, text []byte, out read.Scalars, p *read.Pl
 		out.JSON(p, row, text)
 		return
 	case datetime:
-		if t, err := time.Parse(localLayout, column.View(text)); err == nil {
+		if t, err := time.Parse(read.LocalTimeLayout, column.View(text)); err == nil {
 			out.LocalTime(p, row, t.UnixMilli(), int32(t.Nanosecond()%1e6))
 			return
 		}
@@ -124,10 +98,7 @@ func (r *scalarReader) octets(n *node, data []byte, out read.Scalars, p *read.Pl
 		}
 		out.Number(p, row, column.View(r.text))
 	case uuid:
-		r.text = hex.AppendEncode(r.text[:0], data[:4])
-		for _, group := range [...][]byte{data[4:6], data[6:8], data[8:10], data[10:]} {
-			r.text = hex.AppendEncode(append(r.text, '-'), group)
-		}
+		r.text = read.AppendUUID(r.text[:0], data)
 		out.Text(p, row, column.View(r.text))
 	case duration:
 		part := binary.LittleEndian.Uint32

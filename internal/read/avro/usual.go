@@ -98,7 +98,7 @@ func (d *decoder) usualFields(fields []*step, first, row int) int {
 			if length > wordSize {
 				return i
 			}
-			millis, nanos := splitTime(numberIn(word), s.node.unit)
+			millis, nanos := read.SplitTime(numberIn(word), s.node.unit)
 			w.Time(s.place, row, millis, nanos)
 			at += length
 		case usualFloat:

@@ -39,7 +39,10 @@ type Batch struct {
 	// row is bound to the query of writer, which has been told of the schema.
 	row    *binding
 	writer *read.Writer
-	text   []byte
+
+	// The rest is memory for one value.
+	text []byte
+	json read.JSONText
 }
 
 // Reset empties the batch, but for its shared data, and readies it for the fields of a selection.
@@ -109,7 +112,11 @@ func (b *Batch) Bytes() int {
 }
 
 // Payload returns the selected fields of a row as JSON.
-func (b *Batch) Payload(record int) []byte { return b.appendRecord(nil, b.selection.Row, record) }
+func (b *Batch) Payload(record int) []byte {
+	var out read.JSONText
+	b.spellRecord(&out, b.selection.Row, record)
+	return out.Spelt
+}
 
 // bytesAt returns the bytes that a word stands for.
 func (b *Batch) bytesAt(word int64) []byte {

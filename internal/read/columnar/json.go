@@ -1,100 +1,67 @@
 package columnar
 
 import (
-	"bytes"
-	"encoding/json"
-	"math"
-
 	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/internal/read"
-	"github.com/mullion/mullion/transforms/record"
 )
 
-// appendJSON appends a value of a field's array.
-func (b *Batch) appendJSON(dst []byte, f *Field, i int) []byte {
+// spell adds the JSON of a value of a field's array.
+func (b *Batch) spell(out *read.JSONText, f *Field, i int) {
 	a := &b.Arrays[f.Number]
 	switch {
-	case a.Nulls[i]:
-		return append(dst, "null"...)
+	case !b.selection.Uses(f) || a.Nulls[i]:
+		out.Null(nil, 0)
 	case f.Kind == Record:
-		return b.appendRecord(dst, f, i)
+		b.spellRecord(out, f, i)
 	case f.Kind == List:
-		return append(b.appendItems(append(dst, '['), f, i), ']')
+		out.Add("[")
+		b.spellItems(out, f, i)
+		out.Add("]")
 	case f.Kind == Map:
-		return append(b.appendItems(append(dst, '{'), f, i), '}')
+		out.Add("{")
+		b.spellItems(out, f, i)
+		out.Add("}")
+	default:
+		b.give(out, nil, 0, f, a.Words[i])
 	}
-	return b.appendValue(dst, f, a.Words[i])
 }
 
-func (b *Batch) appendRecord(dst []byte, f *Field, i int) []byte {
-	dst = append(dst, '{')
-	start := len(dst)
+func (b *Batch) spellRecord(out *read.JSONText, f *Field, i int) {
+	out.Add("{")
 	for _, member := range f.Children {
-		if !b.selection.Uses(member) {
-			continue
+		if b.selection.Uses(member) {
+			out.BeginMember(member.Name)
+			b.spell(out, member, i)
 		}
-		if len(dst) > start {
-			dst = append(dst, ',')
-		}
-		dst = append(appendQuoted(dst, member.Name), ':')
-		dst = b.appendJSON(dst, member, i)
 	}
-	return append(dst, '}')
+	out.Add("}")
 }
 
-// appendItems appends what is between the brackets of a list or a map.
-func (b *Batch) appendItems(dst []byte, f *Field, i int) []byte {
+// spellItems adds what is between the brackets of a list or a map.
+func (b *Batch) spellItems(out *read.JSONText, f *Field, i int) {
 	offsets := b.Arrays[f.Number].Offsets
 	for item := int(offsets[i]); item < int(offsets[i+1]); item++ {
-		if item > int(offsets[i]) {
-			dst = append(dst, ',')
-		}
-		if len(dst) > read.MaxUnpackedBytes { // Each item repeats its names. The last comma makes this no JSON.
-			return append(dst, ',')
+		if len(out.Spelt) > read.MaxUnpackedBytes { // Each item repeats its names. A last comma makes this no JSON.
+			out.Add(",")
+			return
 		}
 		if f.Kind == List {
-			dst = b.appendJSON(dst, f.Children[0], item)
+			out.BeginItem()
+			b.spell(out, f.Children[0], item)
 			continue
 		}
 		key, value := f.entry()
-		dst = append(appendQuoted(dst, column.View(b.appendKey(nil, key, item))), ':')
-		if b.selection.Uses(value) {
-			dst = b.appendJSON(dst, value, item)
-		} else {
-			dst = append(dst, "null"...)
-		}
+		out.BeginMember(b.keyName(key, item))
+		b.spell(out, value, item)
 	}
-	return dst
 }
 
-// appendKey appends a map's key as the name that it has in JSON.
-func (b *Batch) appendKey(dst []byte, key *Field, i int) []byte {
-	a := &b.Arrays[key.Number]
-	if key.Kind >= Record || a.Nulls[i] {
-		return b.appendJSON(dst, key, i)
+// keyName returns the name that a map's key has in JSON.
+func (b *Batch) keyName(key *Field, i int) string {
+	if a := &b.Arrays[key.Number]; key.Kind == Text && !a.Nulls[i] {
+		return column.View(b.bytesAt(a.Words[i]))
 	}
-	return b.appendText(dst, key, a.Words[i])
+	var out read.JSONText
+	b.spell(&out, key, i)
+	return read.Unquote(column.View(out.Spelt))
 }
-
-func (b *Batch) appendValue(dst []byte, f *Field, word int64) []byte {
-	switch f.Kind {
-	case Bool, Int, Uint, Decimal, WideDecimal:
-		return b.appendText(dst, f, word)
-	case Float, Float32, Float16:
-		if x, _ := b.float(f, word); math.IsNaN(x) || math.IsInf(x, 0) {
-			return append(dst, "null"...)
-		}
-		return b.appendText(dst, f, word)
-	case Text:
-		return appendQuoted(dst, column.View(b.bytesAt(word)))
-	case JSON:
-		compact := bytes.NewBuffer(dst)
-		if err := json.Compact(compact, b.bytesAt(word)); err == nil {
-			return compact.Bytes()
-		}
-	}
-	var buffer [64]byte
-	return appendQuoted(dst, column.View(b.appendText(buffer[:0], f, word)))
-}
-
-func appendQuoted(dst []byte, text string) []byte { return record.StringValue(text).AppendJSON(dst) }

@@ -1,10 +1,8 @@
 package columnar
 
 import (
-	"math"
 	"slices"
 
-	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/internal/read"
 )
 
@@ -100,36 +98,12 @@ func (b *Batch) scanEach(to *binding, r run) {
 		case to.field.Unreadable != nil:
 			b.writer.Broken(to.place, r.row+i, to.field.Unreadable)
 		case to.asJSON:
-			b.text = b.appendJSON(b.text[:0], to.field, r.start+i)
-			b.writer.JSON(to.place, r.row+i, b.text)
+			b.json.Spelt = b.json.Spelt[:0]
+			b.spell(&b.json, to.field, r.start+i)
+			b.writer.JSON(to.place, r.row+i, b.json.Spelt)
 		default:
-			b.scanValue(to, r.row+i, b.Arrays[to.field.Number].Words[r.start+i])
+			b.give(b.writer, to.place, r.row+i, to.field, b.Arrays[to.field.Number].Words[r.start+i])
 		}
-	}
-}
-
-func (b *Batch) scanValue(to *binding, row int, word int64) {
-	w := b.writer
-	switch to.field.Kind {
-	case Bool:
-		w.Bool(to.place, row, word != 0)
-	case Uint:
-		w.Uint(to.place, row, uint64(word))
-	case Float32:
-		w.Float32(to.place, row, math.Float32frombits(uint32(word)))
-	case Float16:
-		w.Float32(to.place, row, halfFloat(b.bytesAt(word)))
-	case JulianInstant:
-		millis, nanos := splitJulian(b.bytesAt(word))
-		w.Time(to.place, row, millis, nanos)
-	case JSON:
-		w.JSON(to.place, row, b.bytesAt(word))
-	case Decimal, WideDecimal:
-		b.text = b.appendText(b.text[:0], to.field, word)
-		w.Number(to.place, row, column.View(b.text))
-	default:
-		b.text = b.appendText(b.text[:0], to.field, word)
-		w.Text(to.place, row, column.View(b.text))
 	}
 }
 
@@ -166,8 +140,7 @@ func (b *Batch) scanMaps(to *binding, r run) {
 	key, _ := to.field.entry()
 	for i := r.start; i < r.end; i++ {
 		for entry := int(a.Offsets[i]); entry < int(a.Offsets[i+1]); entry++ {
-			b.text = b.appendKey(b.text[:0], key, entry)
-			if value := to.values[string(b.text)]; value != nil {
+			if value := to.values[b.keyName(key, entry)]; value != nil {
 				b.scan(value, run{start: entry, end: entry + 1, row: r.row + i - r.start})
 			}
 		}

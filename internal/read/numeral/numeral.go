@@ -23,10 +23,14 @@ var (
 	fromComma   = strings.NewReplacer(",", ".", ".", "", " ", "", "'", "", "\u00a0", "", "\u202f", "")
 )
 
+// EitherMark stands for the decimal mark where some numbers have a point and others a comma.
+// It is unknown too, but 1.234 is then no longer taken to have a point.
+const EitherMark = 0xff
+
 // Plain respells a number that a person or a spreadsheet wrote, with a point and no grouping.
 // mark is the decimal mark, or zero if that is unknown.
 func Plain(written string, mark byte) (string, error) {
-	if mark != ',' && IsJSON(written) {
+	if mark != ',' && mark != EitherMark && IsJSON(written) {
 		return written, nil
 	}
 	text := strings.Replace(strings.TrimPrefix(written, "+"), "−", "-", 1)
@@ -35,6 +39,9 @@ func Plain(written string, mark byte) (string, error) {
 	switch {
 	case comma && mark == ',':
 		return fromComma.Replace(text), nil
+	case comma && mark == EitherMark && IsPlain(text) && strings.Contains(text, "."):
+		return "", fmt.Errorf("%s could have a decimal point or a thousands separator, since other columns have "+
+			"both marks; set decimal_mark to comma or point", mistake.Quote(written))
 	case IsPlain(text):
 		return text, nil
 	case comma && point && strings.Contains(text, ","):

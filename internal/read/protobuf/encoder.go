@@ -69,7 +69,7 @@ func (e *encoder) each(open jsontext.Kind, next func() error) error {
 		return isNot(value, wanted)
 	}
 	if e.json.StackDepth() >= read.MaxNesting {
-		return errTooDeep
+		return read.ErrTooDeep
 	}
 	_, _ = e.json.ReadToken() // It was peeked.
 	for e.json.PeekKind() != end {

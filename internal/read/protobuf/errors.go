@@ -8,7 +8,6 @@ import (
 )
 
 var (
-	errTooDeep    = fmt.Errorf("nested deeper than the limit of %d levels", read.MaxNesting)
 	errTooLarge   = fmt.Errorf("unpacked, it is larger than the limit of %d bytes", read.MaxUnpackedBytes)
 	errOtherType  = errors.New("none of its fields is in the schema")
 	errNoRequired = errors.New("it is required, and absent")

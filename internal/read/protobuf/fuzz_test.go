@@ -84,7 +84,7 @@ func (c *checker) check(t *testing.T, wire []byte) bool {
 
 // isOwnRule reports whether the decoder is stricter than the library on purpose.
 func isOwnRule(err error) bool {
-	return errors.Is(err, errOtherType) || errors.Is(err, errTooDeep) ||
+	return errors.Is(err, errOtherType) || errors.Is(err, read.ErrTooDeep) ||
 		strings.Contains(err.Error(), "where the schema has") || strings.Contains(err.Error(), "looks like JSON")
 }
 
@@ -161,7 +161,7 @@ func FuzzProtoJSON(f *testing.F) {
 			t.Fatalf("%q was read, but is not JSON", data)
 		}
 		// The library lets a few things through that are not JSON.
-		if protojson.Unmarshal(data, want) != nil || !json.Valid(data) || errors.Is(err, errTooDeep) {
+		if protojson.Unmarshal(data, want) != nil || !json.Valid(data) || errors.Is(err, read.ErrTooDeep) {
 			return
 		}
 		must(t, err)

@@ -23,22 +23,6 @@ func (j *jsonText) reset() {
 	j.err = nil
 }
 
-// separate begins a member or an item.
-func (j *jsonText) separate() {
-	if len(j.Spelt) > read.MaxEventBytes {
-		j.err = errLargeJSON
-	}
-	if last := j.Spelt[len(j.Spelt)-1]; last != '{' && last != '[' {
-		j.Add(",")
-	}
-}
-
-func (j *jsonText) name(name string) {
-	j.separate()
-	j.Quote(name)
-	j.Add(":")
-}
-
 // spellField adds the JSON of a field, given its word.
 func (t *tree) spellField(j *jsonText, f *field, word uint64) {
 	switch {
@@ -52,6 +36,9 @@ func (t *tree) spellField(j *jsonText, f *field, word uint64) {
 }
 
 func (t *tree) spellValue(j *jsonText, f *field, word uint64) {
+	if len(j.Spelt) > read.MaxEventBytes {
+		j.err = errLargeJSON
+	}
 	if f.message == nil {
 		t.giveScalar(j, nil, 0, f, word)
 	} else {
@@ -71,7 +58,7 @@ func (t *tree) spellMessage(j *jsonText, m *messageType, frame uint64) {
 		j.Add("{")
 		for _, f := range m.fields {
 			if word, hasValue := t.find(frame, f); hasValue && j.err == nil {
-				j.name(f.name)
+				j.BeginMember(f.name)
 				t.spellField(j, f, word)
 			}
 		}
@@ -95,7 +82,7 @@ func (t *tree) spellList(j *jsonText, f *field, list uint64) {
 		if j.err != nil {
 			break
 		}
-		j.separate()
+		j.BeginItem()
 		t.spellValue(j, f, word)
 	}
 	j.Add("]")
@@ -114,7 +101,7 @@ func (t *tree) spellMap(j *jsonText, f *field, list uint64) {
 		if j.err != nil {
 			break
 		}
-		j.name(key)
+		j.BeginMember(key)
 		t.spellField(j, valueField, values[key])
 	}
 	j.Add("}")

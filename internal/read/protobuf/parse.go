@@ -40,7 +40,7 @@ func (t *tree) isEmpty() bool {
 // parseFields reads from i to end or, if group is not zero, to the end of that group.
 func (t *tree) parseFields(m *messageType, frame uint64, i, end int, group protowire.Number, depth int) (int, error) {
 	if depth > read.MaxNesting {
-		return 0, errTooDeep
+		return 0, read.ErrTooDeep
 	}
 	for i < end {
 		stop, id, lengthAt := parseUsual(m.shortcuts, t.cells[frame:], t.data[:end], i)

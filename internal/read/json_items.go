@@ -8,17 +8,6 @@ import (
 	"github.com/mullion/mullion/transforms/record"
 )
 
-// Owner returns the item of a list that an event is or came from. For no list, it is the event that Scan found.
-func (r *Reader) Owner(list *List, event int32) int32 {
-	for it := r.itemOf(event); it != nil && it.list != list; it = r.itemOf(event) {
-		event = it.owner
-	}
-	return event
-}
-
-// StandsForAll reports whether an item with a fault takes the place of all those of the event that Scan found.
-func (r *Reader) StandsForAll(item int32) bool { return r.itemOf(item).index == wholeEvent }
-
 // EachItem visits the items of a valid JSON array until visit returns false.
 // Each is NULL, or what a String field reads.
 func EachItem(list string, visit func(item record.Value) bool) {
@@ -64,14 +53,8 @@ func itemValue(text string) record.Value {
 	switch text[0] {
 	case 'n':
 		return record.Value{}
-	case 't', 'f', '[', '{':
-		return record.StringValue(text)
-	case '"':
-		text = text[1 : len(text)-1]
-		if strings.Contains(text, `\`) {
-			text = column.View(appendUnescaped(nil, []byte(text)))
-		}
-		return record.StringValue(text)
+	case 't', 'f', '[', '{', '"':
+		return record.StringValue(Unquote(text))
 	}
 	return record.StringValue(numeral.Canonical(text))
 }

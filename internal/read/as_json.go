@@ -42,13 +42,14 @@ func AsJSON(batch Batch, q *Query) [][]byte {
 type rowExporter struct {
 	dialect *dialect
 	names   []string
-	mark    byte
+	// givenMark is the job's decimal mark, or zero.
+	givenMark byte
 	// isText marks the columns that the query reads only as text, whose spelling must stay.
 	isText []bool
 }
 
 func newRowExporter(d *dialect, q *Query) *rowExporter {
-	e := &rowExporter{dialect: d, names: slices.Clone(d.names), mark: cmp.Or(q.DecimalMark, d.mark)}
+	e := &rowExporter{dialect: d, names: slices.Clone(d.names), givenMark: q.DecimalMark}
 	for _, path := range q.Paths() {
 		if i := d.find(path); i >= 0 {
 			e.names[i] = path
@@ -66,7 +67,7 @@ func newRowExporter(d *dialect, q *Query) *rowExporter {
 func (e *rowExporter) asJSON(row []byte) (object []byte) {
 	for i, cell := range e.dialect.cells(row)[:len(e.names)] {
 		if !e.isText[i] {
-			cell = e.respell(cell)
+			cell = withPlainMark(cell, cmp.Or(e.givenMark, e.dialect.marks[i]))
 		}
 		object = append(object, ',')
 		object = record.StringValue(e.names[i]).AppendJSON(object)
@@ -77,13 +78,13 @@ func (e *rowExporter) asJSON(row []byte) (object []byte) {
 	return append(object, '}')
 }
 
-// respell gives a number whose value depends on the mark its plain spelling, as a JSON number.
-func (e *rowExporter) respell(cell string) string {
-	dependsOnMark := e.mark != 0 && strings.Contains(cell, ",") || e.mark == ',' && strings.Contains(cell, ".")
+// withPlainMark gives a number whose value depends on the mark its plain spelling, as a JSON number.
+func withPlainMark(cell string, mark byte) string {
+	dependsOnMark := mark != 0 && strings.Contains(cell, ",") || mark == ',' && strings.Contains(cell, ".")
 	if !dependsOnMark {
 		return cell
 	}
-	plain, err := numeral.Plain(cell, e.mark)
+	plain, err := numeral.Plain(cell, mark)
 	if err != nil || !numeral.IsJSON(plain) {
 		return cell
 	}
