@@ -103,7 +103,9 @@ func (c *compiler) param(name string, form combiners.Combiner, args []expr.Node)
 	return last.Value.Float(), form.Param(last.Value.Float())
 }
 
-func (c *compiler) arguments(form combiners.Combiner, args []expr.Node) (list Arguments, kinds []record.Kind, err error) {
+func (c *compiler) arguments(form combiners.Combiner, args []expr.Node) (Arguments, []record.Kind, error) {
+	var list Arguments
+	var kinds []record.Kind
 	for i, want := range form.Args {
 		typesResult := i == 0 && want == record.Any && form.Result == record.Null
 		if typesResult && c.Setting.Typed {

@@ -57,7 +57,8 @@ func (p *Plan) stateText() string {
 	var text strings.Builder
 	fmt.Fprintln(&text, p.Layout.Gap, p.Layout.MaxLength, p.Layout.Grid, p.keysText())
 	fmt.Fprintln(&text, p.topText(), p.FillLimit, strings.ToLower(a.Fill), p.depth, p.NeedsPrior)
-	fmt.Fprintf(&text, "%q %q %q %q\n", a.Time, slices.Sorted(slices.Values(a.Nulls)), a.DecimalMark, canonical(a.Where))
+	nulls := slices.Sorted(slices.Values(a.Nulls))
+	fmt.Fprintf(&text, "%q %q %q %q\n", a.Time, nulls, a.DecimalMark, canonical(a.Where))
 	fmt.Fprintf(&text, "%q %q %d %s\n", a.Dedupe.Field, a.Dedupe.Attribute, p.within, canonicalColumns(a.Unnest))
 	for _, used := range p.Lookups { // The job's folder may have been moved.
 		fmt.Fprintln(&text, used.Name, filepath.Base(used.From), canonicalColumns(a.Lookups[used.Name].Match))

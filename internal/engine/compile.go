@@ -14,6 +14,7 @@ import (
 	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/internal/read/timeformat"
+	"github.com/mullion/mullion/internal/schemas"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/spec"
 	"github.com/mullion/mullion/transforms/windows"
@@ -166,6 +167,15 @@ func (c *compiler) readTime() {
 	}
 }
 
+func (c *compiler) readFormat() {
+	if c.Spec.Format == (spec.Format{}) {
+		return
+	}
+	var err error
+	c.Format, err = schemas.Parse(c.Spec.Format, c.Setting.Schema)
+	c.found.Check("format", err)
+}
+
 func (c *compiler) readDedupe() {
 	d := c.Spec.Dedupe
 	if d == (spec.Dedupe{}) {
@@ -241,19 +251,5 @@ func (c *compiler) checkName(path, name string) {
 			"where NAME is a letter and then letters, digits or _", name)
 	case slices.ContainsFunc(c.Schema.Columns(), isTaken) || slices.ContainsFunc(record.WindowColumns(), isTaken):
 		c.found.Add(path, "there is already a column named %q; write NAME: EXPRESSION with another name", name)
-	}
-}
-
-func (c *compiler) readFill() {
-	if c.Spec.FillLimit < 0 || c.Spec.FillLimit > 0 && c.Spec.Fill == "" {
-		c.found.Add("fill_limit", "it must be 1 or more, and goes with fill")
-	}
-	if c.Spec.Fill == "" {
-		return
-	}
-	c.choose("fill", c.Spec.Fill, "zero", "previous")
-	c.FillLimit = int64(cmp.Or(c.Spec.FillLimit, 10_000))
-	if c.Schema.Sessions || c.IsGlobal() {
-		c.found.Add("fill", "%s windows are never empty; use a fixed, sliding or cumulative window", c.Layout.Type)
 	}
 }

@@ -7,7 +7,8 @@ import (
 	"github.com/mullion/mullion/internal/read"
 )
 
-// explainMissing returns an error if no event had a field, with the remedy that fits. user is the setting that reads it.
+// explainMissing returns an error if no event had a field, with the remedy that fits.
+// user is the setting that reads it.
 func (p *Plan) explainMissing(s read.Survey, user, path string) error {
 	err := s.Missing(path)
 	if err == nil {
@@ -73,7 +74,8 @@ func (p *Plan) adviseUnnest(user, list, rest string) string {
 		}
 	}
 	if inner, isUnnest := strings.CutPrefix(user, "unnest."); isUnnest {
-		return fmt.Sprintf("%q is a list; unnest it first, as in {%s: %[1]s, %[3]s: %[2]s%[4]s}", list, name, inner, rest)
+		return fmt.Sprintf("%q is a list; unnest it first, as in {%s: %[1]s, %[3]s: %[2]s%[4]s}",
+			list, name, inner, rest)
 	}
 	return fmt.Sprintf("%q is a list; to make an event of each item, add %s: %[1]s under unnest, and write %[2]s%[3]s",
 		list, name, rest)

@@ -88,7 +88,8 @@ func (q *sharedQuery) share() {
 func CheckSameReading(found *mistake.List, first, other spec.Aggregation) {
 	check := func(path string, isSame bool) {
 		if !isSame {
-			found.Add(path, "the aggregations share one read, so this must be the same for all; give it at the top level")
+			found.Add(path, "the aggregations share one read, so this must be the same for all; "+
+				"give it at the top level")
 		}
 	}
 	check("format", first.Format == other.Format)

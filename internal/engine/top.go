@@ -90,9 +90,11 @@ func (c *compiler) readTopRank() {
 	isTaken := func(other record.Column) bool { return strings.EqualFold(other.Name, name) }
 	switch {
 	case !columnName.MatchString(name):
-		c.found.Add("top.rank", "%q cannot name a column; use a letter and then letters, digits or _, as in position", name)
+		c.found.Add("top.rank", "%q cannot name a column; "+
+			"use a letter and then letters, digits or _, as in position", name)
 	case slices.ContainsFunc(slices.Concat(c.Schema.Columns(), record.WindowColumns()), isTaken):
-		c.found.Add("top.rank", "there is already a column named %q; top adds this one itself, so give it a new name", name)
+		c.found.Add("top.rank", "there is already a column named %q; "+
+			"top adds this one itself, so give it a new name", name)
 	default:
 		c.checkName("top.rank", name)
 	}

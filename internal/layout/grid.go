@@ -33,26 +33,13 @@ func newGrid(kind string, size, every length.Length, offset int64, zone *time.Lo
 	if aligned.Months == 0 && aligned.Millis%length.Week == 0 {
 		offset += monday
 	}
-	g, overlap := &Grid{every: 1}, int64(0)
-	switch sameUnit := (size.Months == 0) == (every.Months == 0); {
-	case kind == windows.TypeCumulative:
-		whole, step := size.Months+size.Millis, every.Months+every.Millis
-		overlap = whole / step
-		if !sameUnit {
-			whole, overlap = length.Day, size.Months*31*length.Day/step
-		}
-		if whole%step != 0 || size.Months == 0 && every.Months != 0 {
-			return nil, errors.New("every must divide size into whole steps, such as size 1d and every 1h")
-		}
-		g.slices, g.period = ruler{every, offset, zone}, &ruler{size, offset, zone}
-	case !sameUnit:
-		return nil, errors.New("size and every must both be in months, or neither; write 30d for a month of days")
-	default:
-		unit := length.Length{Months: gcd(size.Months, every.Months), Millis: gcd(size.Millis, every.Millis)}
-		step := unit.Months + unit.Millis
-		g.slices = ruler{unit, offset, zone}
-		g.size, g.every = (size.Months+size.Millis)/step, (every.Months+every.Millis)/step
-		overlap = (g.size + g.every - 1) / g.every
+	build := slidingGrid
+	if kind == windows.TypeCumulative {
+		build = cumulativeGrid
+	}
+	g, overlap, err := build(size, every, offset, zone)
+	if err != nil {
+		return nil, err
 	}
 	if overlap > windows.MaxOverlap {
 		return nil, fmt.Errorf("each event would be in %d windows, above the limit of %d; make every longer",
@@ -66,6 +53,33 @@ func newGrid(kind string, size, every length.Length, offset int64, zone *time.Lo
 		g.period.ignoreShifts()
 	}
 	return g, nil
+}
+
+// slidingGrid serves fixed windows too. Its slices are the longest that divide both size and every.
+func slidingGrid(size, every length.Length, offset int64, zone *time.Location) (g *Grid, overlap int64, err error) {
+	if size.IsMonths() != every.IsMonths() {
+		return nil, 0, errors.New("size and every must both be in months, or neither; write 30d for a month of days")
+	}
+	unit := length.Length{
+		Months: length.CommonUnit(size.Months, every.Months),
+		Millis: length.CommonUnit(size.Millis, every.Millis),
+	}
+	g = &Grid{slices: ruler{unit, offset, zone}, size: size.Count() / unit.Count(), every: every.Count() / unit.Count()}
+	return g, (g.size + g.every - 1) / g.every, nil
+}
+
+// cumulativeGrid has a slice for each step.
+func cumulativeGrid(size, every length.Length, offset int64, zone *time.Location) (g *Grid, overlap int64, err error) {
+	whole, step := size.Count(), every.Count()
+	overlap = whole / step
+	if size.IsMonths() && !every.IsMonths() { // A step that divides a day divides every month.
+		whole = length.Day
+		overlap = size.Months * 31 * length.Day / step
+	}
+	if whole%step != 0 || every.IsMonths() && !size.IsMonths() {
+		return nil, 0, errors.New("every must divide size into whole steps, such as size 1d and every 1h")
+	}
+	return &Grid{slices: ruler{every, offset, zone}, period: &ruler{size, offset, zone}, every: 1}, overlap, nil
 }
 
 // Overlap returns about how many windows an instant is in, at most.
@@ -107,7 +121,7 @@ func (g *Grid) Windows(slice int64) (first, last int64) {
 	if g.size == 1 && g.every == 1 {
 		return slice, slice
 	}
-	return floorDiv(slice-g.size, g.every) + 1, floorDiv(slice, g.every)
+	return length.FloorDiv(slice-g.size, g.every) + 1, length.FloorDiv(slice, g.every)
 }
 
 // Bounds returns the instants at which a window starts and ends.
@@ -116,27 +130,36 @@ func (g *Grid) Bounds(window int64) (start, end int64) {
 	return g.Edge(first), g.Edge(after)
 }
 
+// Longest returns a length, in milliseconds, that no window passes. It is not for the global window.
+func (g *Grid) Longest() int64 {
+	const furthestSetBack = 3 * length.Hour // Casey Station's clocks have gone back that far.
+	r, steps := &g.slices, g.size
+	if g.period != nil {
+		r, steps = g.period, 1
+	}
+	longest := steps * (r.step.Millis + r.step.Months*31*length.Day)
+	if r.zone != time.UTC {
+		longest += furthestSetBack
+	}
+	return longest
+}
+
+// Skips reports whether a change of the clocks leaves no window for a number: it has
+// no length, or it is a cumulative one that would repeat the window before.
+func (g *Grid) Skips(window int64) bool {
+	if g.slices.zone == time.UTC {
+		return false
+	}
+	start, end := g.Bounds(window)
+	return start == end || g.period != nil && g.Edge(window) == end
+}
+
 // Regular returns size and every in milliseconds if the windows are the plain
 // fixed or sliding ones that Beam has too.
 func (g *Grid) Regular() (size, every int64, ok bool) {
 	r := g.slices
 	size, every = g.size*r.step.Millis, g.every*r.step.Millis
 	return size, every, !g.global && g.period == nil && r.step.Months == 0 && r.zone == time.UTC && r.offset%every == 0
-}
-
-func gcd(a, b int64) int64 {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
-}
-
-func floorDiv(a, b int64) int64 {
-	quotient := a / b
-	if a%b < 0 {
-		quotient--
-	}
-	return quotient
 }
 
 // String tells grids apart, however their windows were spelt. Stored state is recognised by this text.

@@ -35,53 +35,67 @@ var (
 
 // Of checks w and works out its edges. The error lists every mistake.
 func Of(w windows.Window) (Layout, error) {
-	var found mistake.List
 	kind := strings.ToLower(w.Type)
-	kind = cmp.Or(synonyms[kind], kind)
-	allowed, known := settings[kind]
-	if !known {
+	c := checker{kind: cmp.Or(synonyms[kind], kind)}
+	if _, isKnown := settings[c.kind]; !isKnown {
 		kinds := []string{
 			windows.TypeFixed, windows.TypeSliding, windows.TypeSession, windows.TypeCumulative, windows.TypeGlobal,
 		}
-		found.Add("window.type", "%q is not a kind of window; %s", w.Type, mistake.Suggest(w.Type, kinds))
-		return Layout{}, found.Err()
+		c.found.Add("window.type", "%q is not a kind of window; %s", w.Type, mistake.Suggest(w.Type, kinds))
+		return Layout{}, c.found.Err()
 	}
-	given := func(name, text string) bool {
-		needed := slices.Contains(allowed.needs, name)
-		if text == "" && needed {
-			found.Add("window", "a %s window needs %s, such as %s: 5m", kind, name, name)
-		} else if text != "" && !needed && !slices.Contains(allowed.takes, name) {
-			found.Add("window."+name, "a %s window has no %s; remove it or change the type", kind, name)
-			return false
-		}
-		return text != ""
-	}
-	read := func(name string, d windows.Duration) (l length.Length) {
-		if !given(name, string(d)) {
-			return l
-		}
-		l, err := length.Parse(string(d))
-		if err == nil && name != "size" && name != "every" {
-			_, err = d.Millis()
-		}
-		if err == nil && name != "offset" && l.Months+l.Millis <= 0 {
-			err = errors.New("it must be longer than zero")
-		}
-		found.Check("window."+name, err)
-		return l
-	}
-	size, every, offset := read("size", w.Size), read("every", w.Every), read("offset", w.Offset)
-	layout := Layout{Type: kind, Gap: read("gap", w.Gap).Millis, MaxLength: read("max_length", w.MaxLength).Millis}
-	zone := time.UTC
-	if given("zone", w.Zone) {
+	size := c.length("size", w.Size)
+	every := c.length("every", w.Every)
+	offset := c.length("offset", w.Offset)
+	layout := Layout{Type: c.kind}
+	layout.Gap = c.length("gap", w.Gap).Millis
+	layout.MaxLength = c.length("max_length", w.MaxLength).Millis
+	zone := c.zone(w.Zone)
+	if len(c.found) == 0 && c.kind != windows.TypeSession {
 		var err error
-		zone, err = windows.LoadZone(w.Zone)
-		found.Check("window.zone", err)
+		layout.Grid, err = newGrid(c.kind, size, cmp.Or(every, size), offset.Millis, zone)
+		c.found.Check("window.every", err)
 	}
-	if len(found) == 0 && kind != windows.TypeSession {
-		var err error
-		layout.Grid, err = newGrid(kind, size, cmp.Or(every, size), offset.Millis, zone)
-		found.Check("window.every", err)
+	return layout, c.found.Err()
+}
+
+// checker reads the settings of one kind of window.
+type checker struct {
+	kind  string
+	found mistake.List
+}
+
+// given returns a setting's text, or none if the kind of window has no use for it.
+func (c *checker) given(name, text string) string {
+	isNeeded := slices.Contains(settings[c.kind].needs, name)
+	switch {
+	case text == "" && isNeeded:
+		c.found.Add("window", "a %s window needs %s, such as %s: 5m", c.kind, name, name)
+	case text != "" && !isNeeded && !slices.Contains(settings[c.kind].takes, name):
+		c.found.Add("window."+name, "a %s window has no %s; remove it or change the type", c.kind, name)
+		return ""
 	}
-	return layout, found.Err()
+	return text
+}
+
+func (c *checker) length(name string, d windows.Duration) length.Length {
+	text := c.given(name, string(d))
+	if text == "" {
+		return length.Length{}
+	}
+	l, err := length.Parse(text)
+	if err == nil && name != "size" && name != "every" { // Only those may be months.
+		_, err = d.Millis()
+	}
+	if err == nil && name != "offset" && l.Count() <= 0 {
+		err = errors.New("it must be longer than zero")
+	}
+	c.found.Check("window."+name, err)
+	return l
+}
+
+func (c *checker) zone(name string) *time.Location {
+	zone, err := windows.LoadZone(c.given("zone", name))
+	c.found.Check("window.zone", err)
+	return zone
 }

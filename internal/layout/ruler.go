@@ -31,10 +31,10 @@ func (r *ruler) index(t int64) int64 {
 	}
 	var i int64
 	if r.step.Months == 0 {
-		i = floorDiv(clock, r.step.Millis)
+		i = length.FloorDiv(clock, r.step.Millis)
 	} else {
 		year, month, _ := time.UnixMilli(clock).UTC().Date()
-		i = floorDiv(int64(year-1970)*12+int64(month-1), r.step.Months)
+		i = length.FloorDiv(int64(year-1970)*12+int64(month-1), r.step.Months)
 	}
 	for r.zone != time.UTC && r.edge(i+1) <= t { // The clocks went back past a mark.
 		i++

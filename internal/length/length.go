@@ -32,6 +32,12 @@ var (
 // Length is months or milliseconds, never both.
 type Length struct{ Months, Millis int64 }
 
+// IsMonths reports whether the length follows the calendar.
+func (l Length) IsMonths() bool { return l.Months != 0 }
+
+// Count returns its months or its milliseconds, whichever it has.
+func (l Length) Count() int64 { return l.Months + l.Millis }
+
 // Parse reads a text such as 1h30m or 1mo. The empty text is zero.
 func Parse(text string) (Length, error) {
 	rest, negative := strings.CutPrefix(strings.TrimSpace(text), "-")

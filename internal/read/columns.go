@@ -29,11 +29,11 @@ func (r *Reader) convertColumn(field int, events []int32) {
 	c.out.Reset(c.field.Kind, len(events))
 	c.place = r.query.fieldPlaces[field]
 	r.useMarkAt(c.place)
-	if place := c.place; place != nil {
-		t := &r.tables[place.table]
+	if c.place != nil {
+		t := &r.tables[c.place.table]
 		c.tokens = t.tokens
 		c.width = t.width
-		c.slot = place.slot
+		c.slot = c.place.slot
 		c.rows = r.rowsIn(c.field.List, events)
 	} else {
 		c.replaceTokens(c.joinParts)

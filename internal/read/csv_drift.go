@@ -47,8 +47,8 @@ func (r *Reader) refuseOtherColumns(c *Chunk, event int) {
 		return was != is && (was >= 0 || len(other.names) == len(first.names))
 	})
 	if moved >= 0 {
-		r.err = fmt.Errorf("%s: this line is a header with other columns, so %q would be misread in the rows below it; "+
-			"split the file here, and give the parts as separate inputs", c.Origin(event), paths[moved])
+		r.err = fmt.Errorf("%s: this line is a header with other columns, so %q would be misread "+
+			"in the rows below it; split the file here, and give the parts as separate inputs", c.Origin(event), paths[moved])
 	}
 }
 

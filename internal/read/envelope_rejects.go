@@ -51,7 +51,8 @@ func (o *Opener) readReject(opened *Opened) (err error) {
 	rejected.Item = details[itemField].Int()
 	if names := details[aggregationsField].Text(); names != "" {
 		if json.Unmarshal([]byte(names), &rejected.Aggregations) != nil {
-			return fieldError(o.fields[aggregationsField].Path, fmt.Errorf("%s is not a list of names", mistake.Quote(names)))
+			notNames := fmt.Errorf("%s is not a list of names", mistake.Quote(names))
+			return fieldError(o.fields[aggregationsField].Path, notNames)
 		}
 	}
 	if details[causeField].Text() == record.Refused {

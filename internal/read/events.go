@@ -71,7 +71,9 @@ func (r *Reader) rowsIn(list *List, events []int32) []int32 {
 		return events
 	}
 	r.rows = column.Resize(r.rows, len(events))
-	rows, items, first := r.rows[:len(events)], r.events.items, int32(r.top.rows)
+	rows := r.rows[:len(events)]
+	items := r.events.items
+	first := int32(r.top.rows)
 	for i := findOwnRows(rows, events, items, first, list, 0); i < len(rows); {
 		rows[i] = r.rowIn(list, events[i])
 		i = findOwnRows(rows, events, items, first, list, i+1)

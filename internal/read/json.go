@@ -242,13 +242,18 @@ func (s *jsonScanner) restOfArray(i int, at *shape, depth int) int {
 			return i
 		}
 		i = s.skipSpace(i)
-		if s.data[i] == ']' {
-			return i + 1
-		}
 		if s.data[i] != ',' {
-			return invalid
+			return s.endOfArray(i)
 		}
 	}
+}
+
+// endOfArray reads what follows an item where no comma does.
+func (s *jsonScanner) endOfArray(i int) int {
+	if s.data[i] != ']' {
+		return invalid
+	}
+	return i + 1
 }
 
 // parseLead reads from the start of an object, or the end of a value in it, to the next value or the object's end.

@@ -111,11 +111,8 @@ func (r *recordScan) array(i int) int {
 			return i
 		}
 		i = s.skipSpace(i)
-		if s.data[i] == ']' {
-			return i + 1
-		}
 		if s.data[i] != ',' {
-			return invalid
+			return s.endOfArray(i)
 		}
 	}
 }

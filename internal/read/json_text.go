@@ -64,7 +64,7 @@ func (j *JSONText) Float(_ *Place, _ int, x float64) {
 	}
 }
 
-func (j *JSONText) Float32(p *Place, row int, x float32) { j.Float(p, row, widen(x)) }
+func (j *JSONText) Float32(p *Place, row int, x float32) { j.Float(p, row, Widen(x)) }
 
 func (j *JSONText) Number(_ *Place, _ int, text string) { j.Add(text) }
 

@@ -20,7 +20,10 @@ type Lookahead struct {
 	evidence map[fileField]*timeformat.Evidence
 }
 
-type fileField struct{ file, path string }
+type fileField struct {
+	file, path string
+	clock      timeformat.Key
+}
 
 // NewLookahead takes a function that opens a file anew, by the Name of its batches.
 func NewLookahead(reread func(name string, visit func(Source) error) error) *Lookahead {
@@ -36,7 +39,7 @@ func (r *Reader) parseTime(text string, field *Field) (record.Value, error) {
 	if !isFile || r.lookahead == nil || !field.Clock.NeedsEvidence(text) {
 		return field.Clock.Read(text)
 	}
-	key := fileField{file.Name(), field.Path}
+	key := fileField{file.Name(), field.Path, field.Clock.Key()}
 	if r.evidenceOf != key { // This spares each value the lock.
 		r.evidenceOf = key
 		r.evidence = r.lookahead.find(key, r.query, field)

@@ -19,7 +19,8 @@ func (f *File) Divide(q *Query) Divisible {
 		name: f.name, dialect: f.dialect, otherHeaders: f.otherHeaders,
 		body: Span{Start: f.body, End: f.body, Before: int64(f.line - 1)},
 	}
-	if first, err := f.Next(nil); err != nil || needsLookahead(first, q) {
+	first, err := f.Next(nil)
+	if err != nil || needsLookahead(first, q) {
 		return nil
 	}
 	return d

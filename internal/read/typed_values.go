@@ -2,7 +2,11 @@ package read
 
 import (
 	"encoding/hex"
+	"math"
+	"strconv"
 	"time"
+
+	"github.com/mullion/mullion/internal/column"
 )
 
 // The types that several formats have, and JSON lacks, read the same in all of them.
@@ -55,4 +59,20 @@ func AppendUUID(dst, id []byte) []byte {
 		dst = hex.AppendEncode(append(dst, '-'), group)
 	}
 	return dst
+}
+
+// Widen returns the number that a float of 32 bits is printed as, so that 0.1 is not 0.10000000149.
+// It tries the few decimal places that most readings have, before printing the number.
+func Widen(x float32) float64 {
+	const sureDigits = 1e6 // No two numbers of six digits share a float32.
+	for _, scale := range [...]float64{1e4, 1e3, 1e2, 1e1, 1} {
+		digits := math.RoundToEven(float64(x) * scale)
+		if math.Abs(digits) < sureDigits && float32(digits/scale) == x {
+			return digits / scale
+		}
+	}
+	var buffer [32]byte
+	printed := strconv.AppendFloat(buffer[:0], float64(x), 'e', -1, 32)
+	wide, _ := strconv.ParseFloat(column.View(printed), 64) // It was just printed.
+	return wide
 }

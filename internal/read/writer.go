@@ -111,23 +111,8 @@ func (w *Writer) Float(p *Place, row int, x float64) {
 	}
 }
 
-// Float32 sets the number that a float of 32 bits is printed as, so that 0.1 is not 0.10000000149.
-func (w *Writer) Float32(p *Place, row int, x float32) { w.Float(p, row, widen(x)) }
-
-// widen tries the few decimal places that most readings have, before printing the number.
-func widen(x float32) float64 {
-	const sureDigits = 1e6 // No two numbers of six digits share a float32.
-	for _, scale := range [...]float64{1e4, 1e3, 1e2, 1e1, 1} {
-		digits := math.RoundToEven(float64(x) * scale)
-		if math.Abs(digits) < sureDigits && float32(digits/scale) == x {
-			return digits / scale
-		}
-	}
-	var buffer [32]byte
-	printed := strconv.AppendFloat(buffer[:0], float64(x), 'e', -1, 32)
-	wide, _ := strconv.ParseFloat(column.View(printed), 64) // It was just printed.
-	return wide
-}
+// Float32 sets a float of 32 bits, as Widen gives it.
+func (w *Writer) Float32(p *Place, row int, x float32) { w.Float(p, row, Widen(x)) }
 
 // Number sets a number that is spelt as in JSON, such as a decimal.
 func (w *Writer) Number(p *Place, row int, text string) { w.setText(p, row, text, numberToken) }

@@ -123,7 +123,8 @@ func isSurelyList(node Node) bool {
 
 // couldBeList reports whether only an event can show if an expression is a list, as in tags ?? old.
 func (s Scope) couldBeList(node Node) bool {
-	return !s.IsDraft && !slices.ContainsFunc(outcomes(node), func(outcome Node) bool { return !s.isUndeclared(outcome) })
+	hasType := func(outcome Node) bool { return !s.isUndeclared(outcome) }
+	return !s.IsDraft && !slices.ContainsFunc(outcomes(node), hasType)
 }
 
 // inListOrEqual seeks a value in the rows where node is a list, and compares it with node in the others.

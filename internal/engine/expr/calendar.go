@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/length"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/windows"
 )
@@ -75,7 +76,7 @@ func (env *Env) localSeconds(times *column.Column, zone *time.Location) *column.
 		if times.Nulls[i] {
 			continue
 		}
-		at := floorDivide(millis, 1000)
+		at := length.FloorDiv(millis, 1000)
 		if at < period.from || at >= period.until {
 			period = periodAt(at, zone)
 		}
@@ -97,15 +98,13 @@ func periodAt(at int64, zone *time.Location) zonePeriod {
 	return zonePeriod{from.Unix(), until.Unix(), int64(offset)}
 }
 
-func floorDivide(x, y int64) int64 { return x/y - column.Bit(x%y < 0) }
-
 func hourOf(local int64) int64 {
-	return (local - floorDivide(local, secondsInDay)*secondsInDay) / secondsInHour
+	return (local - length.FloorDiv(local, secondsInDay)*secondsInDay) / secondsInHour
 }
 
 func weekdayOf(local int64) int64 {
-	sinceMonday := floorDivide(local, secondsInDay) + 3 // 1970 began on a Thursday.
-	return sinceMonday - floorDivide(sinceMonday, 7)*7 + 1
+	sinceMonday := length.FloorDiv(local, secondsInDay) + 3 // 1970 began on a Thursday.
+	return sinceMonday - length.FloorDiv(sinceMonday, 7)*7 + 1
 }
 
 func (env *Env) dates(local *column.Column) *column.Column {
@@ -113,7 +112,7 @@ func (env *Env) dates(local *column.Column) *column.Column {
 	var text []byte
 	var lastDay int64
 	return env.newTexts(func(dst []byte, row int) ([]byte, bool) {
-		if day := floorDivide(local.Ints[row], secondsInDay); day != lastDay || text == nil {
+		if day := length.FloorDiv(local.Ints[row], secondsInDay); day != lastDay || text == nil {
 			text = time.Unix(day*secondsInDay, 0).UTC().AppendFormat(buffer[:0], time.DateOnly)
 			lastDay = day
 		}

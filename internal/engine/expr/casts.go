@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/length"
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -39,7 +40,7 @@ func (s Scope) castValue(v record.Value, kind record.Kind) record.Value {
 	case v.Kind() == kind:
 		return v
 	case kind == record.Int && v.Kind() == record.Timestamp: // As a float, it could be rounded up to the next second.
-		return record.IntValue(floorDivide(v.Int(), 1000))
+		return record.IntValue(length.FloorDiv(v.Int(), 1000))
 	case kind == record.Int:
 		return wholePart(s.number(v))
 	case kind == record.Float && !s.number(v).IsNull():
@@ -133,8 +134,8 @@ func seconds(v record.Value) record.Value {
 	if rest, isISO := strings.CutPrefix(text, "PT"); isISO {
 		text = strings.ToLower(rest)
 	}
-	if length, err := time.ParseDuration(text); err == nil {
-		return record.FloatValue(float64(length) / float64(time.Second))
+	if duration, err := time.ParseDuration(text); err == nil {
+		return record.FloatValue(float64(duration) / float64(time.Second))
 	}
 	number, _ := read.ParseValue(strings.TrimSuffix(text, "s"), record.Float, '.') // It is NULL after an error.
 	return number

@@ -48,7 +48,8 @@ func lex(text string) (tokens []token, failure *syntaxError) {
 	for at := 0; ; {
 		rest := strings.TrimLeft(text[at:], " \t")
 		if strings.HasPrefix(rest, "//") && len(tokens) > 0 && tokens[len(tokens)-1].endsValue() {
-			return nil, errorAt(len(text)-len(rest), "// is not an operator; write floor(x / y), or /* */ for a comment")
+			return nil, errorAt(len(text)-len(rest),
+				"// is not an operator; write floor(x / y), or /* */ for a comment")
 		}
 		start, failure := skipSpace(text, at)
 		if failure != nil {

@@ -176,7 +176,8 @@ func (s Scope) index(n *ast.MemberNode) (Expr, error) {
 		return Expr{}, err
 	}
 	if !position.Constant || position.Value.Kind() != record.Int {
-		return Expr{}, errors.New("an index is a whole number, as in items[0]; to pick an item by a condition, use find")
+		return Expr{}, errors.New("an index is a whole number, as in items[0]; " +
+			"to pick an item by a condition, use find")
 	}
 	l, isList, err := s.list(n.Node, AsList)
 	if err == nil && !isList {

@@ -137,3 +137,10 @@ func joinRejects(joined *record.Reject, other record.Reject) {
 		joined.Cause = record.Malformed
 	}
 }
+
+// TakeRejects hands over the rejects so far, which Flush then leaves out. Their tally stays.
+func (f *Folder) TakeRejects() record.Batch {
+	taken := record.Batch{Aggregation: f.ledger.Aggregation, Rejects: f.ledger.Rejects}
+	f.ledger.Rejects = nil
+	return taken
+}

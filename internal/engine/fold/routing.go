@@ -6,6 +6,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/length"
 )
 
 // Routing says how partial results are divided into parts.
@@ -89,10 +90,4 @@ func (r Routing) NextEdge(t int64) int64 {
 }
 
 // Grain returns the longest time of which every edge is a multiple.
-func (r Routing) Grain() int64 {
-	grain, rest := r.Size, r.Period
-	for rest != 0 {
-		grain, rest = rest, grain%rest
-	}
-	return grain
-}
+func (r Routing) Grain() int64 { return length.CommonUnit(r.Size, r.Period) }

@@ -2,6 +2,7 @@ package fold
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/lookup"
@@ -67,6 +68,20 @@ func (s *Scanner) Groups() (groups int) {
 		groups += len(f.table.groups)
 	}
 	return groups
+}
+
+// Opened returns how many of the envelopes so far were Mullion's own rejects, and how many were anything else.
+func (s *Scanner) Opened() (rejects, others int64) {
+	if s.opener == nil {
+		return 0, 0
+	}
+	return s.opener.Rejects, s.opener.Others
+}
+
+// Remove stops giving batches to a retiring plan's folder. Every folder must just have been flushed.
+func (s *Scanner) Remove(folder *Folder) {
+	s.Folders = slices.DeleteFunc(s.Folders, func(f *Folder) bool { return f == folder })
+	s.linkSessions()
 }
 
 // FoldChunk folds part of a file. Scanners whose folders share their Repeats each give their chunk's turn, with a round

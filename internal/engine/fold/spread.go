@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/phrase"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -118,8 +119,5 @@ func describeStrays(plan *engine.Plan, events int64, side string, example stretc
 		"and fill makes up to %d rows a key for the time between; "+
 		"if that time is wrong, mend it or leave it out with where",
 		english.Plural(int(events), "event lies", "events lie"), side, named, plan.FillLimit)
-	if plan.Name() != "" {
-		return plan.Name() + ": " + warning
-	}
-	return warning
+	return phrase.Named(plan.Name(), warning)
 }

@@ -104,14 +104,16 @@ func (c *cursor) boolean() bool {
 }
 
 func (c *cursor) float() float32 {
-	if b := c.take(4); len(b) == 4 {
+	b := c.take(4)
+	if len(b) == 4 {
 		return math.Float32frombits(binary.LittleEndian.Uint32(b))
 	}
 	return 0
 }
 
 func (c *cursor) double() float64 {
-	if b := c.take(8); len(b) == 8 {
+	b := c.take(8)
+	if len(b) == 8 {
 		return math.Float64frombits(binary.LittleEndian.Uint64(b))
 	}
 	return 0

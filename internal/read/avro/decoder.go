@@ -64,7 +64,8 @@ func (d *decoder) value(s *step, row int) {
 	case readScalar:
 		d.scalar(s.node, d.writer, s.place, row)
 	case readJSON:
-		if text := d.asJSON(s.node); d.err == nil {
+		text := d.asJSON(s.node)
+		if d.err == nil {
 			d.writer.JSON(s.place, row, text)
 		}
 	case walkRecord:
@@ -74,7 +75,8 @@ func (d *decoder) value(s *step, row int) {
 	case walkMap:
 		d.entries(s, row)
 	case walkUnion:
-		if branch := d.branch(s); branch != nil {
+		branch := d.branch(s)
+		if branch != nil {
 			d.value(branch, row)
 		}
 	}

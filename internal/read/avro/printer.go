@@ -124,13 +124,9 @@ func (p *printer) printUnderlying(n *node) {
 		}
 		p.json.Quote(letters.String())
 	case floatKind:
-		if x := p.float(); !p.printedByName(float64(x)) {
-			p.json.Float32(nil, 0, x)
-		}
+		p.printFloat(read.Widen(p.float()))
 	case doubleKind:
-		if x := p.double(); !p.printedByName(x) {
-			p.json.Float(nil, 0, x)
-		}
+		p.printFloat(p.double())
 	default:
 		p.scalar(&node{kind: n.kind, symbols: n.symbols}, &p.json, nil, 0)
 	}
@@ -139,12 +135,12 @@ func (p *printer) printUnderlying(n *node) {
 // namedFloats holds the floats that JSON has no number for, as Avro's Java library spells them.
 var namedFloats = map[string]float64{"NaN": math.NaN(), "Infinity": math.Inf(1), "-Infinity": math.Inf(-1)}
 
-func (p *printer) printedByName(x float64) bool {
+func (p *printer) printFloat(x float64) {
 	for name, named := range namedFloats {
 		if x == named || math.IsNaN(x) && math.IsNaN(named) {
 			p.json.Quote(name)
-			return true
+			return
 		}
 	}
-	return false
+	p.json.Float(nil, 0, x)
 }

@@ -36,11 +36,13 @@ func (r *scalarReader) scalar(n *node, out read.Scalars, p *read.Place, row int)
 	case stringKind:
 		r.string(n, r.bytes(), out, p, row)
 	case bytesKind, fixedKind:
-		if data := r.binary(n); r.err == nil {
+		data := r.binary(n)
+		if r.err == nil {
 			r.octets(n, data, out, p, row)
 		}
 	case enumKind:
-		if symbol := r.index(len(n.symbols), "symbol"); symbol >= 0 {
+		symbol := r.index(len(n.symbols), "symbol")
+		if symbol >= 0 {
 			out.Text(p, row, n.symbols[symbol])
 		}
 	}

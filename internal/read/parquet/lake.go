@@ -26,8 +26,8 @@ func RefuseLakeTables(names []string, matchesAny func(glob string) bool) error {
 	for _, folder := range possibleTables(names) {
 		for _, log := range lakeLogs {
 			if matchesAny(globMarks.Replace(folder) + log.glob) {
-				return fmt.Errorf("%s is a table of %s, whose folder also has the rows that it has replaced or deleted; "+
-					"export the table as plain Parquet, and read that", cmp.Or(folder, "./"), log.kind)
+				return fmt.Errorf("%s is a table of %s, whose folder also has the rows that it has replaced "+
+					"or deleted; export the table as plain Parquet, and read that", cmp.Or(folder, "./"), log.kind)
 			}
 		}
 	}

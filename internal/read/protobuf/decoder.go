@@ -35,7 +35,8 @@ func (d *decoder) Decode(w *read.Writer, row int, data []byte) error {
 
 func looksLikeJSON(data []byte) bool {
 	text := bytes.TrimSpace(data)
-	return bytes.HasPrefix(data, []byte(`{"`)) || len(text) > 0 && (text[0] == '{' || text[0] == '[') && json.Valid(text)
+	isNested := len(text) > 0 && (text[0] == '{' || text[0] == '[')
+	return bytes.HasPrefix(data, []byte(`{"`)) || isNested && json.Valid(text)
 }
 
 func (d *decoder) bind(w *read.Writer) {

@@ -46,7 +46,8 @@ func (e *encoder) encode(data []byte, into *tree) error {
 	if err := e.message(e.schema.root); err != nil {
 		return err
 	}
-	if _, err := e.json.ReadToken(); !errors.Is(err, io.EOF) {
+	_, err := e.json.ReadToken()
+	if !errors.Is(err, io.EOF) {
 		return errors.New("more follows its end")
 	}
 	if e.hasUnknown && len(e.wire) == 0 {

@@ -40,7 +40,8 @@ func (e *encoder) bareScalar(f *field) error {
 		return nil
 	case f.kind == protoreflect.EnumKind:
 		names := slices.Sorted(maps.Values(f.enumNames))
-		return fmt.Errorf("%w; %s", isNot(value, "in "+string(f.descriptor.Enum().Name())), mistake.Suggest(text, names))
+		enum := string(f.descriptor.Enum().Name())
+		return fmt.Errorf("%w; %s", isNot(value, "in "+enum), mistake.Suggest(text, names))
 	}
 	return isNot(value, "of the type "+f.kind.String())
 }

@@ -52,7 +52,8 @@ func wellKnown(name protoreflect.Name) (proto.Message, form) {
 	for _, wrapper := range []proto.Message{
 		new(structpb.Struct), new(structpb.Value), new(structpb.ListValue),
 		new(wrapperspb.DoubleValue), new(wrapperspb.FloatValue), new(wrapperspb.BoolValue),
-		new(wrapperspb.Int32Value), new(wrapperspb.Int64Value), new(wrapperspb.UInt32Value), new(wrapperspb.UInt64Value),
+		new(wrapperspb.Int32Value), new(wrapperspb.Int64Value),
+		new(wrapperspb.UInt32Value), new(wrapperspb.UInt64Value),
 		new(wrapperspb.StringValue), new(wrapperspb.BytesValue),
 	} {
 		if proto.MessageName(wrapper).Name() == name {

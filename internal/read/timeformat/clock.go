@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/length"
 	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/internal/read/numeral"
 	"github.com/mullion/mullion/transforms/record"
@@ -169,7 +170,7 @@ func (c *Clock) FromLocal(millis int64) int64 { return millis - c.zone().offsetS
 
 // DateOf returns the day of a typed date, which a format gives as its midnight in UTC or in the zone.
 func (c *Clock) DateOf(midnight time.Time) string {
-	if midnight.UnixMilli()%dayMillis != 0 {
+	if midnight.UnixMilli()%length.Day != 0 {
 		midnight = midnight.In(c.zone().location)
 	}
 	return midnight.Format(time.DateOnly)

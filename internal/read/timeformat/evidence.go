@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/mullion/mullion/internal/length"
 	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -40,7 +41,7 @@ func (c *Clock) countIn(text string) (millis int64, isCount bool) {
 
 // isEarly leaves out the counts that stand for no time: 0, -1, and that of the year 1.
 func (c *Clock) isEarly(millis int64) bool {
-	isPlaceholder := millis == 0 || millis == -1 || millis < earliest+dayMillis
+	isPlaceholder := millis == 0 || millis == -1 || millis < earliest+length.Day
 	return millis < firstPlausible && !isPlaceholder && !c.unit.isMisfit(millis)
 }
 

@@ -100,7 +100,8 @@ func notATime(text string) error {
 	_, clockErr := time.Parse(time.TimeOnly, text)
 	switch {
 	case numeral.IsPlain(text):
-		return fmt.Errorf("%s is a bare number; give its unit, such as time.format: %s", mistake.Quote(text), GuessUnit(text))
+		return fmt.Errorf("%s is a bare number; give its unit, such as time.format: %s",
+			mistake.Quote(text), GuessUnit(text))
 	case dayOrMonthFirst().MatchString(text):
 		return dayOrMonthError(text, "")
 	case stampErr == nil || clockErr == nil:

@@ -9,6 +9,7 @@ import (
 	"github.com/quagmt/udecimal"
 
 	"github.com/mullion/mullion/internal/column"
+	"github.com/mullion/mullion/internal/length"
 	"github.com/mullion/mullion/internal/mistake"
 	"github.com/mullion/mullion/internal/read/numeral"
 	"github.com/mullion/mullion/transforms/record"
@@ -86,7 +87,7 @@ func (u *unit) isMisfit(millis int64) bool {
 // CheckUnit returns an error for a time whose count, in a larger unit, would be within a day of another time.
 func (c *Clock) CheckUnit(millis, near int64) error {
 	likely, scaled := c.unit.likelyUnit(millis)
-	if likely == "" || max(scaled-near, near-scaled) > dayMillis {
+	if likely == "" || max(scaled-near, near-scaled) > length.Day {
 		return nil
 	}
 	return c.misfitError(millis, "")
@@ -140,7 +141,8 @@ func (c *Clock) parseCount(text string) (record.Value, error) {
 	}
 	count, err := udecimal.Parse(text)
 	if err != nil {
-		return record.Value{}, fmt.Errorf("%s is not a number, which time.format %s asks for", mistake.Quote(text), c.format)
+		return record.Value{}, fmt.Errorf("%s is not a number, which time.format %s asks for",
+			mistake.Quote(text), c.format)
 	}
 	exact := count.Mul(udecimal.MustFromInt64(1000, uint8(c.unit.places)))
 	millis, err := exact.Floor().Int64()

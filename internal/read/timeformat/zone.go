@@ -6,11 +6,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mullion/mullion/internal/length"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/windows"
 )
-
-const minuteMillis, dayMillis = 60_000, 86_400_000
 
 // localZone finds the instant of what a zone's clock showed. Such a wall time is given as if it were in UTC.
 // The zero value is UTC.
@@ -40,7 +39,7 @@ func (z *localZone) offsetShowing(wall int64) int64 {
 	if z.isUTC() {
 		return 0
 	}
-	minute := wall - (wall%minuteMillis+minuteMillis)%minuteMillis
+	minute := length.FloorDiv(wall, length.Minute) * length.Minute
 	if !z.isKnown || minute != z.minute {
 		z.lookUp(minute)
 	}
@@ -59,8 +58,8 @@ func shiftBack(wall time.Time, offset int64) record.Value {
 
 // lookUp relies on no zone having changed its clocks twice in two days.
 func (z *localZone) lookUp(minute int64) {
-	_, before := z.at(minute - dayMillis)
-	_, after := z.at(minute + dayMillis)
+	_, before := z.at(minute - length.Day)
+	_, after := z.at(minute + length.Day)
 	z.isKnown = true
 	z.minute = minute
 	z.offset = before
@@ -98,7 +97,7 @@ func (z *localZone) offsetNamed(name string, wall int64) (int64, error) {
 	own := localZone{location: z.location}
 	instant := wall - own.offsetShowing(wall)
 	for months := range int64(13) {
-		for _, distance := range [...]int64{-months * 30 * dayMillis, (months*30 + 1) * dayMillis} {
+		for _, distance := range [...]int64{-months * 30 * length.Day, (months*30 + 1) * length.Day} {
 			if used, offset := z.at(instant + distance); used == name {
 				return offset, nil
 			}

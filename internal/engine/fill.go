@@ -1,9 +1,24 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
+
+func (c *compiler) readFill() {
+	if c.Spec.FillLimit < 0 || c.Spec.FillLimit > 0 && c.Spec.Fill == "" {
+		c.found.Add("fill_limit", "it must be 1 or more, and goes with fill")
+	}
+	if c.Spec.Fill == "" {
+		return
+	}
+	c.choose("fill", c.Spec.Fill, "zero", "previous")
+	c.FillLimit = int64(cmp.Or(c.Spec.FillLimit, 10_000))
+	if c.Schema.Sessions || c.IsGlobal() {
+		c.found.Add("fill", "%s windows are never empty; use a fixed, sliding or cumulative window", c.Layout.Type)
+	}
+}
 
 // FillsAfter reports whether the plan takes over from another whose keys it can go on filling.
 func (p *Plan) FillsAfter(earlier *Plan) bool {
