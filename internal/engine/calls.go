@@ -38,6 +38,10 @@ func (c *compiler) combiner(name string, args []expr.Node) (expr.Expr, error) {
 	if err != nil {
 		return expr.Expr{}, err
 	}
+	if (name == "min_by" || name == "max_by") && !combiners.Replaced(name) {
+		arguments.Exprs[1] = c.eventScope().ForOrder(arguments.Exprs[1])
+		arguments.variant += " for order"
+	}
 	form, err = combiners.Lookup(name, kinds...)
 	if err != nil && name == "sum" && kinds[0] == record.Bool {
 		return expr.Expr{}, fmt.Errorf("sum adds numbers, and %s is true or false; write count_if(%[1]s)", args[0])
@@ -125,7 +129,7 @@ func (c *compiler) arguments(form combiners.Combiner, args []expr.Node) (Argumen
 // describe adds an argument to the text by which lists are told apart.
 func (list *Arguments) describe(arg expr.Node, kind record.Kind) {
 	list.text += fmt.Sprintf(" (%s) %s", arg, kind)
-	list.brackets += expr.Brackets(arg)
+	list.variant += expr.Brackets(arg)
 }
 
 // columnKindFor returns how to read an argument that could be anything, where a column had best have one type.
@@ -142,7 +146,7 @@ func (c *compiler) columnKindFor(arg expr.Node) record.Kind {
 
 // share returns the place of a list among the plan's Arguments, to which it is added if it is new.
 func (c *compiler) share(list Arguments) int {
-	isSame := func(other Arguments) bool { return other.text == list.text && other.brackets == list.brackets }
+	isSame := func(other Arguments) bool { return other.text == list.text && other.variant == list.variant }
 	i := slices.IndexFunc(c.Arguments, isSame)
 	if i >= 0 {
 		return i

@@ -67,7 +67,7 @@ func (p *Plan) stateText() string {
 		fmt.Fprintln(&text, field.Path, field.Kind)
 	}
 	for _, call := range p.Calls {
-		fmt.Fprintln(&text, call.text, p.Arguments[call.Arguments].brackets)
+		fmt.Fprintln(&text, call.text, p.Arguments[call.Arguments].variant)
 	}
 	return text.String()
 }

@@ -50,5 +50,5 @@ func (p *Plan) ResultsIn(other *Plan) (places []int) {
 
 func (p *Plan) callText(number int) string {
 	call := p.Calls[number]
-	return fmt.Sprint(call.text, p.Arguments[call.Arguments].brackets, call.Result)
+	return fmt.Sprint(call.text, p.Arguments[call.Arguments].variant, call.Result)
 }

@@ -54,6 +54,21 @@ func TestAValueThatIsNoTimeIsNeverOrderedAsText(t *testing.T) {
 	outcomeOf(t, a, engine.Setting{}, settled).check(t, `"28/02/2026" 1`)
 }
 
+func TestMaxByOrdersWhatATextMeans(t *testing.T) {
+	a := measuring("min_by(x, y)", "max_by(x, y)")
+	for _, pair := range [][2]string{
+		{"9", "10"}, {"a", "b"}, {"2026-03-02T10:00:00+05:00", "2026-03-02T09:00:00Z"},
+		{"2026-03-02T10:00:05Z", "2026-03-02T10:00:05.5Z"}, {"31.1.2026", "2 Feb 2026"}, {"March 2, 2026", "April 1, 2026"},
+	} {
+		events := timed(`"x":"less","y":"`+pair[0]+`"`, `"x":"more","y":"`+pair[1]+`"`)
+		outcomeOf(t, a, engine.Setting{}, events).check(t, `"less" "more"`)
+	}
+	events := timed(`"x":1,"y":"9"`, `"x":2,"y":"10"`, `"x":3,"y":"02/03/2026"`)
+	outcomeOf(t, a, engine.Setting{}, events).check(t, "1 2", "could have the day or the month first")
+	a.Fields = map[string]string{"y": "string"}
+	outcomeOf(t, a, engine.Setting{}, events).check(t, "3 1")
+}
+
 func TestAPublishTimeShowsThatACountIsInALargerUnit(t *testing.T) {
 	const published = 1772445605_000
 	folder := fold.NewFolder(must(engine.Compile(measuring("count()"), engine.Setting{})))

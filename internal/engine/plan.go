@@ -106,8 +106,8 @@ type searchedList struct {
 // Arguments is the arguments of some calls.
 type Arguments struct {
 	Exprs []expr.Expr
-	// brackets tells apart the lists that have one text and two meanings.
-	text, brackets string
+	// variant tells apart the lists that have one text and two meanings.
+	text, variant string
 }
 
 // Call is a combiner with its arguments. Each group has an accumulator for it.

@@ -23,20 +23,29 @@ const (
 
 func (c *conversion) checkTimes() {
 	for i, event := range c.events {
-		text := strings.TrimSpace(c.out.Value(i).String())
-		if c.out.Nulls[i] || IsMissing(text) {
-			continue
+		v := c.out.Value(i)
+		if !c.field.passesTimeCheck(v) {
+			c.fail(int(event), fieldError(c.field.Path, uncomparable(v.String())))
+			c.out.Set(i, record.Value{})
 		}
-		if c.field.TimeCheck == NoUnreadableDates && !strings.ContainsAny(text, "-/.:") { // This spares most codes.
-			continue
-		}
-		_, err := c.field.Clock.Read(text)
-		if err == nil || c.field.TimeCheck == NoUnreadableDates && !timeformat.LooksLikeDate(text) {
-			continue
-		}
-		c.fail(int(event), fieldError(c.field.Path, uncomparable(text)))
-		c.out.Set(i, record.Value{})
 	}
+}
+
+func (f *Field) passesTimeCheck(v record.Value) bool {
+	if f.TimeCheck == NoUnreadableDates {
+		if v.Kind() != record.String {
+			return true
+		}
+		text := strings.TrimSpace(v.Text())
+		return !timeformat.CouldBeDate(text) || f.canRead(text) || !timeformat.LooksLikeDate(text)
+	}
+	text := strings.TrimSpace(v.String())
+	return v.IsNull() || IsMissing(text) || f.canRead(text)
+}
+
+func (f *Field) canRead(text string) bool {
+	_, err := f.Clock.Read(text)
+	return err == nil
 }
 
 func uncomparable(text string) error {
@@ -44,6 +53,6 @@ func uncomparable(text string) error {
 	if timeformat.HasDayOrMonthFirst(text) {
 		fault = "could have the day or the month first"
 	}
-	return fmt.Errorf("%s is compared with a time, and %s; "+
+	return fmt.Errorf("%s is compared as a time, and %s; "+
 		"under fields, declare the field as a timestamp, or as a string to compare texts", mistake.Quote(text), fault)
 }

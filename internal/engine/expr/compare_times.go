@@ -100,8 +100,7 @@ func (s Scope) refuseShortDate(values, text Expr) error {
 
 // timesOrTexts compares the values on the left that are times with an instant, and the others with the right side.
 func (s Scope) timesOrTexts(holds comparison, instant record.Value) comparer {
-	own, _ := timeformat.NewClock(s.TimeFormat, cmp.Or(s.Zone, time.UTC)) // A bad format is reported where it is set.
-	own = own.OrStandard()
+	own := s.clock()
 	return func(env *Env, out []int64, x, y *column.Column) {
 		holds.apply(env, out, x, y)
 		clock := own // A clock remembers, so each goroutine needs its own.
@@ -111,6 +110,11 @@ func (s Scope) timesOrTexts(holds comparison, instant record.Value) comparer {
 			}
 		}
 	}
+}
+
+func (s Scope) clock() timeformat.Clock {
+	clock, _ := timeformat.NewClock(s.TimeFormat, cmp.Or(s.Zone, time.UTC)) // A bad format is reported where it is set.
+	return clock.OrStandard()
 }
 
 // asTime reads a value as a field that is declared a timestamp would be.

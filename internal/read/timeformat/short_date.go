@@ -73,3 +73,19 @@ func HasDayOrMonthFirst(text string) bool { return surelyShortDate().MatchString
 func LooksLikeDate(text string) bool {
 	return HasDayOrMonthFirst(text) || yearAndClock().MatchString(text)
 }
+
+// CouldBeDate is a quick test that spares most codes and ids the search for a layout.
+// A date begins with a word, with a short number and a separator, or as 20260302T100005Z does.
+func CouldBeDate(text string) bool {
+	const longest = 64
+	if len(text) < len("1/2/26") || len(text) > longest {
+		return false
+	}
+	isDigit := func(r rune) bool { return r >= '0' && r <= '9' }
+	if !isDigit(rune(text[0])) {
+		return strings.Contains(text, " ") && strings.ContainsFunc(text, isDigit)
+	}
+	rest := strings.TrimLeftFunc(text, isDigit)
+	digits := len(text) - len(rest)
+	return rest != "" && (digits <= 4 && strings.IndexByte("-/. ", rest[0]) >= 0 || digits == 8 && rest[0] == 'T')
+}
