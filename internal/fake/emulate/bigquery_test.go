@@ -28,7 +28,8 @@ var (
 
 func restClient(t *testing.T, s *Services) *bigquery.Client {
 	t.Helper()
-	client, err := bigquery.NewClient(t.Context(), "p", option.WithEndpoint("http://"+s.restAddr+"/bigquery/v2/"), option.WithoutAuthentication())
+	client, err := bigquery.NewClient(t.Context(), "p",
+		option.WithEndpoint("http://"+s.restAddr+"/bigquery/v2/"), option.WithoutAuthentication())
 	must(t, err)
 	return client
 }
@@ -42,7 +43,9 @@ func createTable(t *testing.T, s *Services, layout *bigquery.TableMetadata) *big
 }
 
 // appendTimes sends d.t one row for each time, in a field of the given name.
-func appendTimes(t *testing.T, conn *grpc.ClientConn, field string, times ...time.Time) (*storagepb.AppendRowsResponse, error) {
+func appendTimes(
+	t *testing.T, conn *grpc.ClientConn, field string, times ...time.Time,
+) (*storagepb.AppendRowsResponse, error) {
 	t.Helper()
 	rows := new(storagepb.ProtoRows)
 	for _, at := range times {
@@ -50,14 +53,18 @@ func appendTimes(t *testing.T, conn *grpc.ClientConn, field string, times ...tim
 			protowire.AppendVarint(protowire.AppendTag(nil, 1, protowire.VarintType), uint64(at.UnixMicro())))
 	}
 	schema := &storagepb.ProtoSchema{ProtoDescriptor: &descriptorpb.DescriptorProto{
-		Name:  new("Row"),
-		Field: []*descriptorpb.FieldDescriptorProto{{Name: &field, Number: new(int32(1)), Type: descriptorpb.FieldDescriptorProto_TYPE_INT64.Enum()}},
+		Name: new("Row"),
+		Field: []*descriptorpb.FieldDescriptorProto{
+			{Name: &field, Number: new(int32(1)), Type: descriptorpb.FieldDescriptorProto_TYPE_INT64.Enum()},
+		},
 	}}
 	stream, err := storagepb.NewBigQueryWriteClient(conn).AppendRows(t.Context())
 	must(t, err)
 	must(t, stream.Send(&storagepb.AppendRowsRequest{
 		WriteStream: "projects/p/datasets/d/tables/t/streams/_default",
-		Rows:        &storagepb.AppendRowsRequest_ProtoRows{ProtoRows: &storagepb.AppendRowsRequest_ProtoData{WriterSchema: schema, Rows: rows}},
+		Rows: &storagepb.AppendRowsRequest_ProtoRows{
+			ProtoRows: &storagepb.AppendRowsRequest_ProtoData{WriterSchema: schema, Rows: rows},
+		},
 	}))
 	return stream.Recv()
 }
@@ -91,7 +98,8 @@ func TestTimestampsStayInOrderAcrossRestarts(t *testing.T) {
 		must(t, err)
 		wantRows(t, s, `SELECT substr(at, 18) FROM "d.t" ORDER BY at`, step.want)
 	}
-	wantRows(t, s, "SELECT journal_mode, file LIKE '%odd name?#%.db' FROM pragma_journal_mode, pragma_database_list WHERE name = 'main'", "[[wal 1]]")
+	wantRows(t, s, "SELECT journal_mode, file LIKE '%odd name?#%.db' "+
+		"FROM pragma_journal_mode, pragma_database_list WHERE name = 'main'", "[[wal 1]]")
 }
 
 func TestAppendRefusals(t *testing.T) {
@@ -99,11 +107,14 @@ func TestAppendRefusals(t *testing.T) {
 	if _, err := appendTimes(t, conn, "at", time.Now()); status.Code(err) != codes.PermissionDenied {
 		t.Errorf("a missing table: got %v", err)
 	}
-	createTable(t, s, &bigquery.TableMetadata{Schema: atTable.Schema, TimePartitioning: &bigquery.TimePartitioning{Field: "at"}})
+	createTable(t, s, &bigquery.TableMetadata{
+		Schema: atTable.Schema, TimePartitioning: &bigquery.TimePartitioning{Field: "at"},
+	})
 	if _, err := appendTimes(t, conn, "other", time.Now()); len(status.Convert(err).Details()) != 1 {
 		t.Errorf("an extra field: got %v, want a StorageError", err)
 	}
-	if _, err := appendTimes(t, conn, "at", slices.Repeat([]time.Time{time.Now()}, 2_000_000)...); status.Code(err) != codes.InvalidArgument {
+	tooMany := slices.Repeat([]time.Time{time.Now()}, 2_000_000)
+	if _, err := appendTimes(t, conn, "at", tooMany...); status.Code(err) != codes.InvalidArgument {
 		t.Errorf("a large request: got %v", err)
 	}
 	response, err := appendTimes(t, conn, "at", time.Now(), time.Now().AddDate(-11, 0, 0))

@@ -56,7 +56,8 @@ func newRowDecoder(name string, t *bq.Table, descriptor *descriptorpb.Descriptor
 			return nil, extraField(name, string(sent.Name()))
 		}
 		if sent.Kind() != protoKinds[f.Type] || sent.IsList() || isNested(f) {
-			return nil, invalid("The proto field %s is %s, which does not match the BigQuery type %s", f.Name, sent.Kind(), f.Type)
+			return nil, invalid("The proto field %s is %s, which does not match the BigQuery type %s",
+				f.Name, sent.Kind(), f.Type)
 		}
 		d.fields = append(d.fields, f)
 	}
@@ -72,7 +73,8 @@ func newRowDecoder(name string, t *bq.Table, descriptor *descriptorpb.Descriptor
 }
 
 func extraField(table, field string) error {
-	failure, err := status.New(codes.InvalidArgument, "Input schema has more fields than BigQuery schema, extra fields: "+field).
+	const text = "Input schema has more fields than BigQuery schema, extra fields: "
+	failure, err := status.New(codes.InvalidArgument, text+field).
 		WithDetails(&storagepb.StorageError{Code: storagepb.StorageError_SCHEMA_MISMATCH_EXTRA_FIELDS, Entity: table})
 	if err != nil {
 		return err
@@ -84,7 +86,9 @@ func (d *rowDecoder) decodeAll(encoded [][]byte, refuse string) (rows [][]any, r
 	for i, data := range encoded {
 		row, err := d.decode(data, refuse)
 		if err != nil {
-			refused = append(refused, &storagepb.RowError{Index: int64(i), Code: storagepb.RowError_FIELDS_ERROR, Message: err.Error()})
+			refused = append(refused, &storagepb.RowError{
+				Index: int64(i), Code: storagepb.RowError_FIELDS_ERROR, Message: err.Error(),
+			})
 		}
 		rows = append(rows, row)
 	}

@@ -14,10 +14,8 @@ import (
 type Faults struct {
 	// Seed seeds the random faults.
 	Seed uint64
-	// Fail answers every call of a method with a code, such as PermissionDenied or Unavailable. The methods
-	// are the RPCs (Pull, Acknowledge, Publish, GetTopic, GetSubscription, GetWriteStream, AppendRows and so
-	// on) and datasets.get, datasets.insert, tables.get, tables.insert, tables.patch, tables.delete,
-	// tables.testIamPermissions, routines.get, routines.insert, routines.update and jobs.query.
+	// Fail answers every call of a method with a code, such as PermissionDenied or Unavailable. A method is an
+	// RPC, such as Pull or AppendRows, or one of the REST API's, such as tables.insert or jobs.query.
 	Fail map[string]codes.Code
 	// FailNext answers the next few calls of a method with a code.
 	FailNext map[string]Failure

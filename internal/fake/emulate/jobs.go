@@ -94,7 +94,7 @@ func (l *jobList) table(name string) (*bq.Table, error) {
 	if found := l.resultIn(name); found != nil {
 		return &bq.Table{Type: "TABLE", Schema: &bq.TableSchema{Fields: found.declared}}, nil
 	}
-	return l.store.table(name)
+	return get[bq.Table](l.store, name)
 }
 
 // rows returns all of such a table.

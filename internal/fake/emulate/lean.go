@@ -28,7 +28,10 @@ type leanBroker struct {
 func newLeanBroker(faults *injector) *leanBroker {
 	// Ids start from the clock so that a job that outlives one server does not take the next one's for repeats.
 	return &leanBroker{
-		faults: faults, topics: map[string][]*queue{}, subscriptions: map[string]*queue{}, lastID: time.Now().UnixMicro(),
+		faults:        faults,
+		topics:        map[string][]*queue{},
+		subscriptions: map[string]*queue{},
+		lastID:        time.Now().UnixMicro(),
 	}
 }
 
@@ -84,7 +87,8 @@ func (b *leanBroker) enqueue(topic string, messages []*pubsubpb.PubsubMessage) (
 	for i, message := range messages {
 		b.lastID++
 		ids[i] = strconv.FormatInt(b.lastID, 10)
-		message.MessageId, message.PublishTime = ids[i], now
+		message.MessageId = ids[i]
+		message.PublishTime = now
 		for _, q := range queues {
 			q.add(message)
 		}

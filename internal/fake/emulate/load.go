@@ -30,10 +30,7 @@ func (s *Services) Load(name, columns string, events ...string) error {
 			return fmt.Errorf("event %d: %w", i+1, err)
 		}
 	}
-	_, err = transact(s.store, func(tx transaction) (struct{}, error) {
-		return struct{}{}, tx.insert(name, fields, rows)
-	})
-	return err
+	return s.store.change(func(tx transaction) error { return tx.insert(name, fields, rows) })
 }
 
 // CreateView makes the view DATASET.NAME, and its dataset if need be.
@@ -44,16 +41,15 @@ func (s *Services) CreateView(name, query string) error {
 func (s *Services) create(name string, t *bq.Table) error {
 	dataset, id, _ := strings.Cut(name, ".")
 	t.TableReference = &bq.TableReference{DatasetId: dataset, TableId: id}
-	_, err := transact(s.store, func(tx transaction) (*bq.Table, error) {
+	return s.store.change(func(tx transaction) error {
 		if _, err := load[bq.Dataset](tx, dataset); err != nil {
 			reference := &bq.DatasetReference{DatasetId: dataset}
 			if err := tx.createDataset(&bq.Dataset{DatasetReference: reference}); err != nil {
-				return nil, err
+				return err
 			}
 		}
-		return t, tx.createTable(dataset, t)
+		return tx.createTable(dataset, t)
 	})
-	return err
 }
 
 func parseColumns(text string) (fields []*bq.TableFieldSchema, err error) {

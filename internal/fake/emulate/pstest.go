@@ -48,7 +48,9 @@ func (b *googleBroker) clock() time.Time {
 }
 
 // Publish looks for the topic first, since a failed publish would leave its stamps unused.
-func (b *googleBroker) Publish(ctx context.Context, request *pubsubpb.PublishRequest) (*pubsubpb.PublishResponse, error) {
+func (b *googleBroker) Publish(
+	ctx context.Context, request *pubsubpb.PublishRequest,
+) (*pubsubpb.PublishResponse, error) {
 	if _, err := b.GetTopic(ctx, &pubsubpb.GetTopicRequest{Topic: request.Topic}); err != nil {
 		return nil, err
 	}

@@ -86,7 +86,9 @@ func (s *Services) Publish(topic string, messages []record.Message) error {
 	return nil
 }
 
-func (s *Services) intercept(ctx context.Context, request any, info *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
+func (s *Services) intercept(
+	ctx context.Context, request any, info *grpc.UnaryServerInfo, next grpc.UnaryHandler,
+) (any, error) {
 	if err := s.faults.failure(path.Base(info.FullMethod)); err != nil {
 		return nil, err
 	}
@@ -127,9 +129,12 @@ func invalid(format string, args ...any) error {
 	return status.Errorf(codes.InvalidArgument, format, args...)
 }
 
-func (p *pubsubFront) publish(ctx context.Context, request *pubsubpb.PublishRequest) (*pubsubpb.PublishResponse, error) {
+func (p *pubsubFront) publish(
+	ctx context.Context, request *pubsubpb.PublishRequest,
+) (*pubsubpb.PublishResponse, error) {
 	if n := len(request.Messages); n == 0 || n > maxMessages || proto.Size(request) > maxMessageBytes {
-		return nil, invalid("a request must hold from 1 to %d messages, and at most %d bytes", maxMessages, maxMessageBytes)
+		return nil, invalid("a request must hold from 1 to %d messages, and at most %d bytes",
+			maxMessages, maxMessageBytes)
 	}
 	for _, message := range request.Messages {
 		if err := checkMessage(message); err != nil {
@@ -150,7 +155,8 @@ func checkMessage(message *pubsubpb.PubsubMessage) error {
 	}
 	for key, value := range message.Attributes {
 		if key == "" || len(key) > maxAttributeKey || len(value) > maxAttributeValue {
-			return invalid("an attribute needs a key of 1 to %d bytes, and a value of at most %d", maxAttributeKey, maxAttributeValue)
+			return invalid("an attribute needs a key of 1 to %d bytes, and a value of at most %d",
+				maxAttributeKey, maxAttributeValue)
 		}
 	}
 	return nil

@@ -100,7 +100,9 @@ func TestRangesAndDeletionsOfRevisions(t *testing.T) {
 		second := commit(t, s, protoType, protoMessage("optional int32 b = 3;"))
 		commit(t, s, protoType, protoMessage("optional int32 c = 4;"))
 		client := pubsubpb.NewPublisherClient(conn)
-		settings := &pubsubpb.SchemaSettings{Schema: schemaName, Encoding: pubsubpb.Encoding_JSON, LastRevisionId: second}
+		settings := &pubsubpb.SchemaSettings{
+			Schema: schemaName, Encoding: pubsubpb.Encoding_JSON, LastRevisionId: second,
+		}
 		_, err := client.UpdateTopic(t.Context(), &pubsubpb.UpdateTopicRequest{
 			Topic:      &pubsubpb.Topic{Name: topic, SchemaSettings: settings},
 			UpdateMask: &fieldmaskpb.FieldMask{Paths: []string{"schema_settings"}},
@@ -147,11 +149,14 @@ func TestTopicsAreMadeWithValidSettings(t *testing.T) {
 			_, err := client.CreateTopic(t.Context(), &pubsubpb.Topic{Name: topic + "2", SchemaSettings: settings})
 			return err
 		}
+		backwards := &pubsubpb.SchemaSettings{
+			Schema: schemaName, Encoding: binary, FirstRevisionId: second, LastRevisionId: first,
+		}
 		for settings, want := range map[*pubsubpb.SchemaSettings]codes.Code{
-			{Schema: schemaName + "2", Encoding: binary}:                                           codes.NotFound,
-			{Schema: schemaName}:                                                                   codes.InvalidArgument,
-			{Schema: schemaName, Encoding: binary, FirstRevisionId: "none"}:                        codes.NotFound,
-			{Schema: schemaName, Encoding: binary, FirstRevisionId: second, LastRevisionId: first}: codes.InvalidArgument,
+			{Schema: schemaName + "2", Encoding: binary}:                    codes.NotFound,
+			{Schema: schemaName}:                                            codes.InvalidArgument,
+			{Schema: schemaName, Encoding: binary, FirstRevisionId: "none"}: codes.NotFound,
+			backwards: codes.InvalidArgument,
 		} {
 			wantRefusal(t, settings.String(), create(settings), want)
 		}

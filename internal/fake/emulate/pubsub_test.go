@@ -39,7 +39,8 @@ func start(t testing.TB, options Options) (*Services, *grpc.ClientConn) {
 	t.Cleanup(s.Close)
 	t.Setenv(gcp.PubSubHost, s.rpcAddr)
 	conn, err := grpc.NewClient(s.rpcAddr,
-		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxTransport)))
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxTransport)))
 	must(t, err)
 	t.Cleanup(func() { must(t, conn.Close()) })
 	return s, conn
@@ -65,15 +66,18 @@ func numbered(n, padding int) (messages []record.Message) {
 }
 
 func pull(t testing.TB, conn *grpc.ClientConn) (data, ids []string, err error) {
-	response, err := pubsubpb.NewSubscriberClient(conn).Pull(t.Context(), &pubsubpb.PullRequest{Subscription: subscription, MaxMessages: 5000})
+	request := &pubsubpb.PullRequest{Subscription: subscription, MaxMessages: 5000}
+	response, err := pubsubpb.NewSubscriberClient(conn).Pull(t.Context(), request)
 	for _, received := range response.GetReceivedMessages() {
-		data, ids = append(data, string(received.Message.Data)), append(ids, received.AckId)
+		data = append(data, string(received.Message.Data))
+		ids = append(ids, received.AckId)
 	}
 	return data, ids, err
 }
 
 func ack(t testing.TB, conn *grpc.ClientConn, ids []string) error {
-	_, err := pubsubpb.NewSubscriberClient(conn).Acknowledge(t.Context(), &pubsubpb.AcknowledgeRequest{Subscription: subscription, AckIds: ids})
+	request := &pubsubpb.AcknowledgeRequest{Subscription: subscription, AckIds: ids}
+	_, err := pubsubpb.NewSubscriberClient(conn).Acknowledge(t.Context(), request)
 	return err
 }
 
@@ -141,7 +145,8 @@ func TestLongPollWaitsForAMessage(t *testing.T) {
 func TestPubSubRefusals(t *testing.T) {
 	eachBroker(t, 0, func(t *testing.T, s *Services, conn *grpc.ClientConn) {
 		publish := func(messages ...*pubsubpb.PubsubMessage) error {
-			_, err := pubsubpb.NewPublisherClient(conn).Publish(t.Context(), &pubsubpb.PublishRequest{Topic: topic, Messages: messages})
+			request := &pubsubpb.PublishRequest{Topic: topic, Messages: messages}
+			_, err := pubsubpb.NewPublisherClient(conn).Publish(t.Context(), request)
 			return err
 		}
 		_, shortDeadline := pubsubpb.NewSubscriberClient(conn).CreateSubscription(t.Context(),
@@ -151,7 +156,9 @@ func TestPubSubRefusals(t *testing.T) {
 			"an empty message": publish(&pubsubpb.PubsubMessage{}),
 			"1,001 messages":   publish(slices.Repeat([]*pubsubpb.PubsubMessage{{Data: []byte("x")}}, 1001)...),
 			"11 MB":            publish(&pubsubpb.PubsubMessage{Data: make([]byte, 11<<20)}),
-			"a long attribute": publish(&pubsubpb.PubsubMessage{Attributes: map[string]string{"a": strings.Repeat("x", 1025)}}),
+			"a long attribute": publish(&pubsubpb.PubsubMessage{
+				Attributes: map[string]string{"a": strings.Repeat("x", 1025)},
+			}),
 			"a large ack":      ack(t, conn, slices.Repeat([]string{"0123456789"}, 50_000)),
 			"a short deadline": shortDeadline,
 		} {
@@ -177,7 +184,8 @@ func TestPstestKeepsABacklog(t *testing.T) {
 	must(t, s.Publish(topic, numbered(3, 0)))
 	elapsed.Store(24 * 60 * 60)
 
-	response, err := pubsubpb.NewSubscriberClient(conn).Pull(t.Context(), &pubsubpb.PullRequest{Subscription: subscription, MaxMessages: 9})
+	request := &pubsubpb.PullRequest{Subscription: subscription, MaxMessages: 9}
+	response, err := pubsubpb.NewSubscriberClient(conn).Pull(t.Context(), request)
 	must(t, err)
 	if got := len(response.ReceivedMessages); got != 3 {
 		t.Errorf("a day later %d messages are left, want 3", got)
@@ -200,7 +208,8 @@ func TestLeanDeliveryFaults(t *testing.T) {
 	s.Inject(Faults{Shuffle: true, Repeat: 0.2})
 	must(t, s.Publish(topic, numbered(3000, 0)))
 	got := drain(t, s, conn)
-	if distinct := len(slices.Compact(slices.Sorted(slices.Values(got)))); distinct != 3000 || len(got) == 3000 || slices.IsSorted(got[:100]) {
+	distinct := len(slices.Compact(slices.Sorted(slices.Values(got))))
+	if distinct != 3000 || len(got) == 3000 || slices.IsSorted(got[:100]) {
 		t.Errorf("got %d deliveries of %d messages, want 3000 shuffled and some repeated", len(got), distinct)
 	}
 }

@@ -159,7 +159,8 @@ func (s *schemaService) stamp(request *pubsubpb.PublishRequest) error {
 		return nil
 	}
 	if len(revisions) == 0 {
-		return status.Errorf(codes.NotFound, "The schema of %s is deleted, or all its allowed revisions are", request.Topic)
+		return status.Errorf(codes.NotFound, "The schema of %s is deleted, or all its allowed revisions are",
+			request.Topic)
 	}
 	for _, message := range request.Messages {
 		id, err := firstFit(revisions, message.Data, settings.Encoding)

@@ -125,7 +125,8 @@ func (s *Services) Query(query string) (columns []string, rows [][]record.Value,
 	for _, cells := range found.rows {
 		row := make([]record.Value, len(cells))
 		for i, cell := range cells {
-			if row[i], err = toValue(cell, found.fields[i].Type); err != nil {
+			row[i], err = toValue(cell, found.fields[i].Type)
+			if err != nil {
 				return nil, nil, err
 			}
 		}
@@ -175,7 +176,9 @@ func (s *store) runJob(request *bq.QueryRequest) (*bq.QueryResponse, error) {
 	if err != nil {
 		return nil, err
 	}
-	response := &bq.QueryResponse{JobComplete: true, Schema: &bq.TableSchema{Fields: found.fields}, TotalRows: uint64(len(found.rows))}
+	response := &bq.QueryResponse{
+		JobComplete: true, Schema: &bq.TableSchema{Fields: found.fields}, TotalRows: uint64(len(found.rows)),
+	}
 	for _, cells := range found.rows {
 		row := new(bq.TableRow)
 		for i, cell := range cells {

@@ -40,7 +40,8 @@ func (d *delivery) moveTo(next *lease) {
 	if d.lease != nil {
 		d.lease.held--
 	}
-	if d.lease = next; next != nil {
+	d.lease = next
+	if next != nil {
 		next.deliveries = append(next.deliveries, d)
 		next.held++
 	}
@@ -48,7 +49,8 @@ func (d *delivery) moveTo(next *lease) {
 
 func (q *queue) add(message *pubsubpb.PubsubMessage) {
 	d := &delivery{message: message}
-	q.unacked[message.MessageId], q.ready = d, append(q.ready, d)
+	q.unacked[message.MessageId] = d
+	q.ready = append(q.ready, d)
 }
 
 func (q *queue) newLease(length time.Duration) *lease {
@@ -61,20 +63,23 @@ func (q *queue) newLease(length time.Duration) *lease {
 func (q *queue) pull(limit int, shuffle *rand.Rand) []*pubsubpb.ReceivedMessage {
 	q.expire()
 	var received []*pubsubpb.ReceivedMessage
-	l, size := q.newLease(q.ackDeadline), 0
+	l := q.newLease(q.ackDeadline)
+	size := 0
 	for len(q.ready) > 0 && len(received) < limit {
 		if shuffle != nil {
 			other := shuffle.IntN(len(q.ready))
 			q.ready[0], q.ready[other] = q.ready[other], q.ready[0]
 		}
 		if d := q.ready[0]; d.message != nil {
-			if size += len(d.message.Data); size > maxMessageBytes {
+			size += len(d.message.Data)
+			if size > maxMessageBytes {
 				break
 			}
 			d.moveTo(l)
 			received = append(received, q.deliver(d))
 		}
-		q.ready[0], q.ready = nil, q.ready[1:]
+		q.ready[0] = nil // The array outlives its place in the queue.
+		q.ready = q.ready[1:]
 	}
 	return received
 }

@@ -24,38 +24,44 @@ func restHandler(s *store, jobs *jobList, faults *injector) http.Handler {
 			reply(w, body, err)
 		})
 	}
-	table := func(r *http.Request) string { return r.PathValue("dataset") + "." + r.PathValue("table") }
+	const (
+		dataset  = "/datasets/{dataset}"
+		tables   = dataset + "/tables"
+		routines = dataset + "/routines"
+	)
+	name := func(r *http.Request) string { return r.PathValue("dataset") + "." + r.PathValue("id") }
 
-	route("datasets.get", "GET", "/datasets/{dataset}", func(r *http.Request) (any, error) {
-		return transact(s, func(tx transaction) (*bq.Dataset, error) { return load[bq.Dataset](tx, r.PathValue("dataset")) })
+	route("datasets.get", "GET", dataset, func(r *http.Request) (any, error) {
+		return get[bq.Dataset](s, r.PathValue("dataset"))
 	})
 	route("datasets.insert", "POST", "/datasets", withBody(func(_ *http.Request, d *bq.Dataset) (any, error) {
-		return transact(s, func(tx transaction) (*bq.Dataset, error) { return d, tx.createDataset(d) })
+		return d, s.change(func(tx transaction) error { return tx.createDataset(d) })
 	}))
-	route("tables.get", "GET", "/datasets/{dataset}/tables/{table}", func(r *http.Request) (any, error) {
-		return jobs.table(table(r))
+	route("tables.get", "GET", tables+"/{id}", func(r *http.Request) (any, error) {
+		return jobs.table(name(r))
 	})
-	route("tables.insert", "POST", "/datasets/{dataset}/tables", withBody(func(r *http.Request, t *bq.Table) (any, error) {
-		return transact(s, func(tx transaction) (*bq.Table, error) { return t, tx.createTable(r.PathValue("dataset"), t) })
+	route("tables.insert", "POST", tables, withBody(func(r *http.Request, t *bq.Table) (any, error) {
+		return t, s.change(func(tx transaction) error { return tx.createTable(r.PathValue("dataset"), t) })
 	}))
-	route("tables.patch", "PATCH", "/datasets/{dataset}/tables/{table}", withBody(func(r *http.Request, t *bq.Table) (any, error) {
-		return transact(s, func(tx transaction) (*bq.Table, error) { return tx.patchTable(table(r), r.Header.Get("If-Match"), t) })
+	route("tables.patch", "PATCH", tables+"/{id}", withBody(func(r *http.Request, t *bq.Table) (any, error) {
+		etag := r.Header.Get("If-Match")
+		return transact(s, func(tx transaction) (*bq.Table, error) { return tx.patchTable(name(r), etag, t) })
 	}))
-	route("tables.delete", "DELETE", "/datasets/{dataset}/tables/{table}", func(r *http.Request) (any, error) {
-		return transact(s, func(tx transaction) (struct{}, error) { return struct{}{}, tx.deleteTable(table(r)) })
+	route("tables.delete", "DELETE", tables+"/{id}", func(r *http.Request) (any, error) {
+		return struct{}{}, s.change(func(tx transaction) error { return tx.deleteTable(name(r)) })
 	})
-	route("routines.get", "GET", "/datasets/{dataset}/routines/{table}", func(r *http.Request) (any, error) {
-		return transact(s, func(tx transaction) (*bq.Routine, error) { return load[bq.Routine](tx, routineKey(table(r))) })
+	route("routines.get", "GET", routines+"/{id}", func(r *http.Request) (any, error) {
+		return get[bq.Routine](s, routineKey(name(r)))
 	})
-	route("routines.insert", "POST", "/datasets/{dataset}/routines", withBody(func(_ *http.Request, f *bq.Routine) (any, error) {
-		return transact(s, func(tx transaction) (*bq.Routine, error) { return f, tx.defineRoutine(f, false) })
+	route("routines.insert", "POST", routines, withBody(func(_ *http.Request, f *bq.Routine) (any, error) {
+		return f, s.change(func(tx transaction) error { return tx.defineRoutine(f, false) })
 	}))
-	route("routines.update", "PUT", "/datasets/{dataset}/routines/{table}", withBody(func(_ *http.Request, f *bq.Routine) (any, error) {
-		return transact(s, func(tx transaction) (*bq.Routine, error) { return f, tx.defineRoutine(f, true) })
+	route("routines.update", "PUT", routines+"/{id}", withBody(func(_ *http.Request, f *bq.Routine) (any, error) {
+		return f, s.change(func(tx transaction) error { return tx.defineRoutine(f, true) })
 	}))
-	route("tables.testIamPermissions", "POST", "/datasets/{dataset}/tables/{table}",
+	route("tables.testIamPermissions", "POST", tables+"/{id}",
 		withBody(func(r *http.Request, asked *bq.TestIamPermissionsRequest) (any, error) {
-			return testPermissions(s, faults.current(), table(r), asked.Permissions)
+			return testPermissions(s, faults.current(), name(r), asked.Permissions)
 		}))
 	route("jobs.query", "POST", "/queries", withBody(func(_ *http.Request, q *bq.QueryRequest) (any, error) {
 		return s.runJob(q)
@@ -79,7 +85,7 @@ func testPermissions(s *store, faults Faults, path string, asked []string) (*bq.
 	if !ok {
 		return nil, notFound(path)
 	}
-	_, err := s.table(name)
+	_, err := get[bq.Table](s, name)
 	if status.Code(err) == codes.NotFound {
 		return new(bq.TestIamPermissionsResponse), nil
 	}
@@ -89,10 +95,6 @@ func testPermissions(s *store, faults Faults, path string, asked []string) (*bq.
 		}
 	}
 	return &bq.TestIamPermissionsResponse{Permissions: asked}, err
-}
-
-func (s *store) table(name string) (*bq.Table, error) {
-	return transact(s, func(tx transaction) (*bq.Table, error) { return load[bq.Table](tx, name) })
 }
 
 func withBody[T any](serve func(*http.Request, *T) (any, error)) func(*http.Request) (any, error) {

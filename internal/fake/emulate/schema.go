@@ -52,8 +52,8 @@ var (
 	datasetName  = regexp.MustCompile(`^\w+$`)
 	tableName    = regexp.MustCompile(`^[\pL\pN\pM_ -]+$`)
 	columnName   = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	bannedPrefix = regexp.MustCompile(
-		`(?i)^(_TABLE_|_FILE_|_PARTITION|_ROW_TIMESTAMP|__ROOT__|_COLIDENTIFIER|_CHANGE_(TYPE|SEQUENCE_NUMBER|TIMESTAMP))`)
+	bannedPrefix = regexp.MustCompile(`(?i)^(_TABLE_|_FILE_|_PARTITION|_ROW_TIMESTAMP|__ROOT__|_COLIDENTIFIER|` +
+		`_CHANGE_(TYPE|SEQUENCE_NUMBER|TIMESTAMP))`)
 )
 
 func findField(fields []*bq.TableFieldSchema, name string) *bq.TableFieldSchema {
@@ -70,7 +70,8 @@ func checkFields(schema *bq.TableSchema) error {
 		return invalid("The stand-in needs a schema for each table")
 	}
 	for i, f := range schema.Fields {
-		f.Type, f.Mode = cmp.Or(legacyTypes[f.Type], f.Type), cmp.Or(f.Mode, "NULLABLE")
+		f.Type = cmp.Or(legacyTypes[f.Type], f.Type)
+		f.Mode = cmp.Or(f.Mode, "NULLABLE")
 		switch {
 		case !columnName.MatchString(f.Name) || len(f.Name) > 300 || bannedPrefix.MatchString(f.Name):
 			return invalid("Invalid field name %q", f.Name)
@@ -113,7 +114,8 @@ func addedFields(before, after []*bq.TableFieldSchema) (added []*bq.TableFieldSc
 	for _, old := range before {
 		f := findField(after, old.Name)
 		if f == nil || f.Type != old.Type || f.Mode != old.Mode && f.Mode != "NULLABLE" {
-			return nil, invalid("Provided Schema does not match the table: field %s is missing or has changed", old.Name)
+			return nil, invalid("Provided Schema does not match the table: field %s is missing or has changed",
+				old.Name)
 		}
 	}
 	for _, f := range after {

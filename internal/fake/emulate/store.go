@@ -35,7 +35,8 @@ func openStore(path string) (*store, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	const catalog = `CREATE TABLE IF NOT EXISTS _catalog (name TEXT PRIMARY KEY, resource TEXT, time_digits INTEGER DEFAULT 0)`
+	const catalog = `CREATE TABLE IF NOT EXISTS _catalog
+		(name TEXT PRIMARY KEY, resource TEXT, time_digits INTEGER DEFAULT 0)`
 	if _, err := db.Exec(catalog); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -51,13 +52,29 @@ func transact[T any](s *store, work func(transaction) (T, error)) (result T, err
 		return result, err
 	}
 	defer tx.Rollback() //nolint:errcheck // It does nothing after a commit.
-	if result, err = work(transaction{tx}); err != nil {
+	result, err = work(transaction{tx})
+	if err != nil {
 		return result, err
 	}
 	return result, tx.Commit()
 }
 
-func load[T bq.Dataset | bq.Table | bq.Routine](tx transaction, name string) (*T, error) {
+// change is transact for work that has no result.
+func (s *store) change(work func(transaction) error) error {
+	_, err := transact(s, func(tx transaction) (struct{}, error) { return struct{}{}, work(tx) })
+	return err
+}
+
+type catalogued interface {
+	bq.Dataset | bq.Table | bq.Routine
+}
+
+// get is load in a transaction of its own.
+func get[T catalogued](s *store, name string) (*T, error) {
+	return transact(s, func(tx transaction) (*T, error) { return load[T](tx, name) })
+}
+
+func load[T catalogued](tx transaction, name string) (*T, error) {
 	var text []byte
 	err := tx.QueryRow(`SELECT resource FROM _catalog WHERE name = ?`, name).Scan(&text)
 	if errors.Is(err, sql.ErrNoRows) {
@@ -74,7 +91,8 @@ func (tx transaction) save(name string, resource json.Marshaler) error {
 	if err != nil {
 		return err
 	}
-	_, err = tx.Exec(`INSERT INTO _catalog (name, resource) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET resource = ?2`, name, string(text))
+	const upsert = `INSERT INTO _catalog (name, resource) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET resource = ?2`
+	_, err = tx.Exec(upsert, name, string(text))
 	return err
 }
 

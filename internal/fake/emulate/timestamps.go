@@ -13,7 +13,11 @@ import (
 // Bookkeeping columns, which begin with _, and query parameters always have 6.
 const microDigits = 6
 
-var timeLayouts = map[int]string{0: time.RFC3339, 3: "2006-01-02T15:04:05.000Z", microDigits: "2006-01-02T15:04:05.000000Z"}
+var timeLayouts = map[int]string{
+	0:           time.RFC3339,
+	3:           "2006-01-02T15:04:05.000Z",
+	microDigits: "2006-01-02T15:04:05.000000Z",
+}
 
 func hasTableWidth(f *bq.TableFieldSchema) bool {
 	return f.Type == "TIMESTAMP" && !isNested(f) && f.Name[0] != '_'
@@ -57,7 +61,8 @@ func (tx transaction) formatTimes(name string, fields []*bq.TableFieldSchema, ro
 
 // widenTimes pads a table's stored timestamps to at least needed digits, and returns how many they have.
 func (tx transaction) widenTimes(name string, needed int) (digits int, err error) {
-	if err := tx.QueryRow(`SELECT time_digits FROM _catalog WHERE name = ?`, name).Scan(&digits); err != nil || digits >= needed {
+	err = tx.QueryRow(`SELECT time_digits FROM _catalog WHERE name = ?`, name).Scan(&digits)
+	if err != nil || digits >= needed {
 		return digits, err
 	}
 	t, err := load[bq.Table](tx, name)
@@ -72,7 +77,8 @@ func (tx transaction) widenTimes(name string, needed int) (digits int, err error
 		if !hasTableWidth(f) {
 			continue
 		}
-		if _, err := tx.Exec(fmt.Sprintf("UPDATE %s SET %[2]s = rtrim(%[2]s, 'Z') || ?", quote(name), quote(f.Name)), padding); err != nil {
+		pad := fmt.Sprintf("UPDATE %s SET %[2]s = rtrim(%[2]s, 'Z') || ?", quote(name), quote(f.Name))
+		if _, err := tx.Exec(pad, padding); err != nil {
 			return 0, err
 		}
 	}

@@ -52,7 +52,7 @@ func (w *writeServer) find(stream string) (name string, t *bq.Table, err error) 
 	if w.faults.spend(&w.faults.faults.NewTable) {
 		return "", nil, deniedOrMissing(name)
 	}
-	t, err = w.store.table(name)
+	t, err = get[bq.Table](w.store, name)
 	if status.Code(err) == codes.NotFound {
 		return "", nil, deniedOrMissing(name)
 	}
@@ -62,7 +62,9 @@ func (w *writeServer) find(stream string) (name string, t *bq.Table, err error) 
 	return name, t, err
 }
 
-func (w *writeServer) GetWriteStream(_ context.Context, request *storagepb.GetWriteStreamRequest) (*storagepb.WriteStream, error) {
+func (w *writeServer) GetWriteStream(
+	_ context.Context, request *storagepb.GetWriteStreamRequest,
+) (*storagepb.WriteStream, error) {
 	if _, _, err := w.find(request.Name); err != nil {
 		return nil, err
 	}
@@ -82,7 +84,8 @@ func (w *writeServer) AppendRows(stream storagepb.BigQueryWrite_AppendRowsServer
 			return err
 		}
 		if decoder == nil { // A connection keeps the schema that it began with.
-			if decoder, err = w.open(request); err != nil {
+			decoder, err = w.open(request)
+			if err != nil {
 				return err
 			}
 		}
@@ -133,21 +136,20 @@ func (w *writeServer) open(first *storagepb.AppendRowsRequest) (*rowDecoder, err
 // append stores all the rows, or none if any is refused.
 func (w *writeServer) append(decoder *rowDecoder, encoded [][]byte) (*storagepb.AppendRowsResponse, error) {
 	if !w.discard {
-		faults, _ := w.faults.draw()
-		rows, refused := decoder.decodeAll(encoded, faults.Refuse)
+		rows, refused := decoder.decodeAll(encoded, w.faults.current().Refuse)
 		if len(refused) > 0 {
 			failure := status.New(codes.InvalidArgument, "Errors found while processing rows; see row_errors")
-			return &storagepb.AppendRowsResponse{Response: &storagepb.AppendRowsResponse_Error{Error: failure.Proto()}, RowErrors: refused}, nil
+			return &storagepb.AppendRowsResponse{
+				Response:  &storagepb.AppendRowsResponse_Error{Error: failure.Proto()},
+				RowErrors: refused,
+			}, nil
 		}
-		_, err := transact(w.store, func(tx transaction) (struct{}, error) {
-			return struct{}{}, tx.insert(decoder.table, decoder.fields, rows)
-		})
+		err := w.store.change(func(tx transaction) error { return tx.insert(decoder.table, decoder.fields, rows) })
 		if err != nil {
 			return nil, status.Errorf(codes.Internal, "The stand-in's SQLite file failed: %v", err)
 		}
 	}
 	w.appended.Add(int64(len(encoded)))
-	return &storagepb.AppendRowsResponse{
-		Response: &storagepb.AppendRowsResponse_AppendResult_{AppendResult: new(storagepb.AppendRowsResponse_AppendResult)},
-	}, nil
+	success := &storagepb.AppendRowsResponse_AppendResult_{AppendResult: new(storagepb.AppendRowsResponse_AppendResult)}
+	return &storagepb.AppendRowsResponse{Response: success}, nil
 }

@@ -142,7 +142,8 @@ func (h *hosted) active() bool {
 }
 
 func (h *hosted) enter(state string) {
-	h.CurrentState, h.CurrentStateTime = state, time.Now().UTC().Format(time.RFC3339Nano)
+	h.CurrentState = state
+	h.CurrentStateTime = time.Now().UTC().Format(time.RFC3339Nano)
 }
 
 // summary leaves out the labels, as the service does unless it is asked for more.
@@ -211,8 +212,10 @@ func (d *Dataflow) list(w http.ResponseWriter, r *http.Request, _ *hosted) {
 		}
 	}
 	at, _ := strconv.Atoi(r.FormValue("pageToken")) // Absent on the first page.
-	if page.Jobs = page.Jobs[min(at, len(page.Jobs)):]; len(page.Jobs) > 1 {
-		page.Jobs, page.NextPageToken = page.Jobs[:1], strconv.Itoa(at+1)
+	page.Jobs = page.Jobs[min(at, len(page.Jobs)):]
+	if len(page.Jobs) > 1 {
+		page.Jobs = page.Jobs[:1]
+		page.NextPageToken = strconv.Itoa(at + 1)
 	}
 	reply(w, page)
 }

@@ -39,7 +39,7 @@ func newStorage(mux *http.ServeMux, buckets []string) *Storage {
 	s := &Storage{buckets: buckets, objects: map[string][]byte{}, unfinished: map[string][]byte{}}
 	s.generations = map[string]int64{}
 	for pattern, handle := range map[string]func(w http.ResponseWriter, r *http.Request, bucket string){
-		"GET /storage/v1/b/{bucket}":             func(w http.ResponseWriter, _ *http.Request, name string) { reply(w, storage.Bucket{Name: name}) },
+		"GET /storage/v1/b/{bucket}":             describeBucket,
 		"GET /storage/v1/b/{bucket}/o":           s.list,
 		"GET /storage/v1/b/{bucket}/o/{name...}": s.read,
 		"GET /{bucket}/{name...}":                s.read,
@@ -55,6 +55,10 @@ func newStorage(mux *http.ServeMux, buckets []string) *Storage {
 		})
 	}
 	return s
+}
+
+func describeBucket(w http.ResponseWriter, _ *http.Request, bucket string) {
+	reply(w, storage.Bucket{Name: bucket})
 }
 
 // Put stores an object at a gs:// URL.
@@ -163,7 +167,8 @@ func readMultipart(r *http.Request) (name string, data []byte, err error) {
 	if err := json.NewDecoder(part).Decode(&object); err != nil {
 		return "", nil, err
 	}
-	if part, err = parts.NextPart(); err != nil {
+	part, err = parts.NextPart()
+	if err != nil {
 		return "", nil, err
 	}
 	data, err = io.ReadAll(part)

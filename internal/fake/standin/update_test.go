@@ -45,9 +45,11 @@ func TestCheckUpdate(t *testing.T) {
 		"a rename":          {job: grouping(t, "Total", textPair, minutes), refusal: "missing the step Sum/"},
 		"a mapped rename":   {job: grouping(t, "Total", textPair, minutes), mapping: map[string]string{"Sum": "Total"}},
 		"a mapped deletion": {job: grouping(t, "Total", textPair, hours), mapping: map[string]string{"Sum": ""}},
-		"half a name":       {grouping(t, "Total", textPair, hours), map[string]string{"Su": ""}, "missing the step Sum/"},
-		"other windows":     {job: grouping(t, "Sum", textPair, hours), refusal: "has changed"},
-		"another coder":     {grouping(t, "Sum", numberPair, minutes), map[string]string{"Pair": ""}, "has changed"},
+		"half a name": {
+			grouping(t, "Total", textPair, hours), map[string]string{"Su": ""}, "missing the step Sum/",
+		},
+		"other windows": {job: grouping(t, "Sum", textPair, hours), refusal: "has changed"},
+		"another coder": {grouping(t, "Sum", numberPair, minutes), map[string]string{"Pair": ""}, "has changed"},
 	} {
 		c.job.TransformNameMapping = c.mapping
 		err := new(Dataflow).checkUpdate(old, c.job)
