@@ -80,10 +80,12 @@ func PublishRequests(topic string, messages []record.Message) (requests []*pubsu
 		message := &pubsubpb.PubsubMessage{Data: m.Data, Attributes: m.Attributes}
 		size := proto.Size(message) + messageFraming
 		if last == nil || len(last.Messages) == maxPublishCount || total+size > MaxPublishBytes {
-			last, total = &pubsubpb.PublishRequest{Topic: topic}, 0
+			last = &pubsubpb.PublishRequest{Topic: topic}
+			total = 0
 			requests = append(requests, last)
 		}
-		last.Messages, total = append(last.Messages, message), total+size
+		last.Messages = append(last.Messages, message)
+		total += size
 	}
 	return requests
 }
@@ -95,7 +97,8 @@ func (p *Publisher) explain(err error) error {
 	case codes.NotFound:
 		return fmt.Errorf("the topic %[1]s does not exist; create it with `gcloud pubsub topics create %[1]s`", p.topic)
 	case codes.PermissionDenied:
-		return fmt.Errorf("permission denied to publish to %s (%s); grant roles/pubsub.publisher on the topic", p.topic, Reason(err))
+		return fmt.Errorf("permission denied to publish to %s (%s); grant roles/pubsub.publisher on the topic",
+			p.topic, Reason(err))
 	case codes.Unknown:
 		return fmt.Errorf("cannot publish to %s: %w", p.topic, err)
 	}

@@ -50,7 +50,8 @@ func Retry(ctx context.Context, what string, worthRetry func(error) bool, attemp
 // Transient reports whether a gRPC call failed because the service is down, busy or slow.
 func Transient(err error) bool {
 	switch status.Code(err) {
-	case codes.Aborted, codes.Canceled, codes.DeadlineExceeded, codes.Internal, codes.ResourceExhausted, codes.Unavailable:
+	case codes.Aborted, codes.Canceled, codes.DeadlineExceeded, codes.Internal,
+		codes.ResourceExhausted, codes.Unavailable:
 		return true
 	}
 	return errors.Is(err, io.EOF) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)

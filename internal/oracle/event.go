@@ -41,8 +41,10 @@ func (e Event) JSON() []byte {
 	}
 	names := []string{"k", "x", "y", "n", "d", "s", "id"}
 	for i, v := range []record.Value{e.Key, e.X, e.Y, e.N, e.D, e.S, id} {
-		if data = fmt.Appendf(data, ",%q:", names[i]); v.Kind() == record.Float && v.Float() != float64(int32(v.Float())) {
-			data = fmt.Appendf(data, "%.16e", v.Float()) // With no exponent, a long number would claim to be an exact integer.
+		data = fmt.Appendf(data, ",%q:", names[i])
+		if v.Kind() == record.Float && v.Float() != float64(int32(v.Float())) {
+			// With no exponent, a long number would claim to be an exact integer.
+			data = fmt.Appendf(data, "%.16e", v.Float())
 		} else {
 			data = v.AppendJSON(data)
 		}
@@ -72,7 +74,8 @@ func Parse(text string) []Step {
 		if n, _ := fmt.Sscanf(word, "%d:%g", &e.Time, &value); n == 2 {
 			e.X = record.FloatValue(value)
 		}
-		if e.Time *= 1000; moves {
+		e.Time *= 1000
+		if moves {
 			last.Watermark = e.Time
 			script = append(script, Step{Watermark: e.Time})
 		} else {

@@ -211,7 +211,8 @@ func (g group) weightedMean() answer {
 
 // pick returns the value of the event whose rank, and then value, lies furthest in a direction.
 func (g group) pick(value, rank field, direction int) answer {
-	events := slices.DeleteFunc(slices.Clone(g.events), func(e Event) bool { return value(e).IsNull() || rank(e).IsNull() })
+	hasNull := func(e Event) bool { return value(e).IsNull() || rank(e).IsNull() }
+	events := slices.DeleteFunc(slices.Clone(g.events), hasNull)
 	if len(events) == 0 {
 		return answer{}
 	}
@@ -236,8 +237,10 @@ func (g group) quantile(q float64) answer {
 	rank := q * float64(len(values)-1)
 	below, above := values[int(rank)].Float(), values[int(math.Ceil(rank))].Float()
 	_, part := math.Modf(rank)
-	a, size := float((1-part)*below+part*above), max(math.Abs(below), math.Abs(above))
-	if a.slack = 1e-15 * size; len(values) > exactUpTo {
+	a := float((1-part)*below + part*above)
+	size := max(math.Abs(below), math.Abs(above))
+	a.slack = 1e-15 * size
+	if len(values) > exactUpTo {
 		a.slack = above - below + 0.01*size
 	}
 	return a
@@ -245,7 +248,9 @@ func (g group) quantile(q float64) answer {
 
 func (g group) topK(of field, k int) answer {
 	counts := g.counts(of)
-	ranked := slices.SortedFunc(maps.Keys(counts), func(a, b record.Value) int { return cmp.Or(counts[b]-counts[a], compare(a, b)) })
+	ranked := slices.SortedFunc(maps.Keys(counts), func(a, b record.Value) int {
+		return cmp.Or(counts[b]-counts[a], compare(a, b))
+	})
 	var items []string
 	for _, v := range ranked[:min(k, len(ranked))] {
 		items = append(items, fmt.Sprintf(`{"value":%s,"count":%d}`, v.AppendJSON(nil), counts[v]))

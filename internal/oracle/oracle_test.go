@@ -22,9 +22,11 @@ func TestOracleGivesTheKnownAnswers(t *testing.T) {
 }
 
 func TestViewAndDiff(t *testing.T) {
-	want := Job{Window: Window{Type: "session", Gap: 10}, Measures: []string{"count()"}}.Rows([]Event{{Time: 0}, {Time: 5}})
+	job := Job{Window: Window{Type: "session", Gap: 10}, Measures: []string{"count()"}}
+	want := job.Rows([]Event{{Time: 0}, {Time: 5}})
 	row := func(end, events int64, deleted bool) record.Row {
-		return record.Row{End: end, Events: events, Deleted: deleted, Values: []record.Value{{}, record.IntValue(events)}}
+		values := []record.Value{{}, record.IntValue(events)}
+		return record.Row{End: end, Events: events, Deleted: deleted, Values: values}
 	}
 	log := []record.Row{row(10, 1, false), row(15, 1, false), row(10, 1, true), row(15, 2, false)}
 	if diff := Diff(want, View(log)); diff != "" {
@@ -45,8 +47,10 @@ func TestOracleLooksBack(t *testing.T) {
 		job         Job
 		input, want string
 	}{
-		"a reset":       {Job{Window: fixed(10), Measures: increase}, "1:100 2:110 3:4 4:9", "[0,10) 19"},
-		"two windows":   {Job{Window: fixed(10), Measures: increase}, "1:100 2:110 11:120 12:4", "[0,10) 10, [10,20) 14"},
+		"a reset": {Job{Window: fixed(10), Measures: increase}, "1:100 2:110 3:4 4:9", "[0,10) 19"},
+		"two windows": {
+			Job{Window: fixed(10), Measures: increase}, "1:100 2:110 11:120 12:4", "[0,10) 10, [10,20) 14",
+		},
 		"a stale prior": {Job{Window: fixed(10), Measures: increase}, "9:1 20:5", "[0,10) 0, [20,30) 0"},
 		"a spike":       {Job{Window: fixed(3600), Measures: mean}, "0:10 3240:110", "[0,3600) 20"},
 		"a prior holds": {Job{Window: fixed(10), Measures: mean}, "5:2 15:4", "[0,10) 2, [10,20) 3"},

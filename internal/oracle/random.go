@@ -46,9 +46,11 @@ func (g Generator) Window(shape string) Window {
 		w.Gap = some(10)
 	case "months":
 		return oneOf(g,
-			Window{Type: "fixed", SizeMonths: 1 + g.Int64N(3), Zone: "America/New_York"}, Window{Type: "fixed", SizeMonths: 1, Offset: -6 * hour},
+			Window{Type: "fixed", SizeMonths: 1 + g.Int64N(3), Zone: "America/New_York"},
+			Window{Type: "fixed", SizeMonths: 1, Offset: -6 * hour},
 			Window{Type: "sliding", SizeMonths: 3, EveryMonths: 1 + g.Int64N(4), Zone: "Europe/Berlin"},
-			Window{Type: "cumulative", SizeMonths: 1, Every: day, Zone: "Europe/Berlin"}, Window{Type: "cumulative", SizeMonths: 12, EveryMonths: 3})
+			Window{Type: "cumulative", SizeMonths: 1, Every: day, Zone: "Europe/Berlin"},
+			Window{Type: "cumulative", SizeMonths: 12, EveryMonths: 3})
 	}
 	switch option {
 	case "offset":
@@ -58,13 +60,15 @@ func (g Generator) Window(shape string) Window {
 	case "zone":
 		step := oneOf[int64](g, 15*minute, 40*minute, hour, 2*hour, 6*hour, day, week)
 		w = Window{Type: kind, Size: step, Offset: oneOf[int64](g, 0, 0, 150*minute, -6*hour)}
-		if w.Zone = oneOf(g, "Europe/Berlin", "America/New_York", "America/Havana", "Australia/Adelaide", "Asia/Kathmandu"); kind != "fixed" {
-			w.Size, w.Every = step*oneOf[int64](g, 2, 3, 4, 7), step
+		w.Zone = oneOf(g, "Europe/Berlin", "America/New_York", "America/Havana", "Australia/Adelaide", "Asia/Kathmandu")
+		if kind != "fixed" {
+			w.Size = step * oneOf[int64](g, 2, 3, 4, 7)
+			w.Every = step
 		}
 		if kind == "sliding" && g.IntN(3) == 0 {
 			w.Size += 20 * minute
-		} else if kind == "cumulative" && step <= hour && w.Offset%step != 0 { // A skipped start would fall between even steps.
-			w.Offset = 0
+		} else if kind == "cumulative" && step <= hour && w.Offset%step != 0 {
+			w.Offset = 0 // A skipped start would fall between even steps.
 		}
 	}
 	return w
@@ -75,7 +79,10 @@ func (w Window) Step() int64 {
 	return cmp.Or(w.Every, w.EveryMonths*30*day, w.Size, w.SizeMonths*30*day, w.Gap, 1000)
 }
 
-var awkwardText = []string{"a", "b", "", "null", "a\x00", "é", `"quoted"`, "a-long-key-that-shares-its-start-1", "a-long-key-that-shares-its-start-2"}
+var awkwardText = []string{
+	"a", "b", "", "null", "a\x00", "é", `"quoted"`,
+	"a-long-key-that-shares-its-start-1", "a-long-key-that-shares-its-start-2",
+}
 
 // Events returns events in random order, over some twenty steps of a window. Many lie on or beside an edge.
 func (g Generator) Events(w Window, count, keys int) []Event {
@@ -126,7 +133,8 @@ func (g Generator) event(t int64, key int) Event {
 	float := oneOf(g, float64(g.IntN(9)-3), float64(g.IntN(2000)-500)/100, g.NormFloat64(), 1e9+g.Float64())
 	integer := g.Int64N(7) - 2
 	if g.IntN(40) == 0 {
-		float, integer = oneOf(g, 1e-40, 1e40, -1e40, 1e16, 1.5e308, -1.5e308), oneOf[int64](g, 1<<53+1, math.MaxInt64, math.MinInt64)
+		float = oneOf(g, 1e-40, 1e40, -1e40, 1e16, 1.5e308, -1.5e308)
+		integer = oneOf[int64](g, 1<<53+1, math.MaxInt64, math.MinInt64)
 	}
 	e := Event{
 		Time: t, Key: record.StringValue(fmt.Sprint("key", key)), ID: oneOf(g, "", fmt.Sprint("e", g.IntN(30))),
@@ -153,14 +161,17 @@ func (g Generator) Script(w Window, events []Event) (script []Step) {
 	disorder := 1 + g.Int64N(6*w.Step())
 	arrival, end := map[Event]int64{}, int64(-record.Forever)
 	for _, e := range events {
-		arrival[e], end = e.Time+g.Int64N(disorder), max(end, e.Time+1)
+		arrival[e] = e.Time + g.Int64N(disorder)
+		end = max(end, e.Time+1)
 		if holding := w.overlapping(e.Time, e.Time); len(holding) > 0 && w.Type != "global" {
 			end = max(end, holding[len(holding)-1].end)
 		}
 	}
 	events = slices.Clone(events)
 	slices.SortStableFunc(events, func(a, b Event) int { return cmp.Compare(arrival[a], arrival[b]) })
-	for watermark, most := int64(-record.Forever), 2+len(events)/5; len(events) > 0; {
+	watermark := int64(-record.Forever)
+	most := 2 + len(events)/5
+	for len(events) > 0 {
 		n, now := min(g.IntN(most), len(events)), arrival[events[0]]
 		if n > 0 {
 			now = arrival[events[n-1]]
@@ -170,7 +181,8 @@ func (g Generator) Script(w Window, events []Event) (script []Step) {
 			now = near[0].end - g.Int64N(2)
 		}
 		watermark = max(watermark, min(now, end))
-		script, events = append(script, Step{events[:n], watermark}), events[n:]
+		script = append(script, Step{events[:n], watermark})
+		events = events[n:]
 	}
 	return append(script, Step{Watermark: end + g.Int64N(3*w.Step())})
 }

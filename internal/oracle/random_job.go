@@ -27,7 +27,8 @@ func (g Generator) Job(shape string) Job {
 		j.Top = 1 + g.IntN(3)
 	}
 	if j.Window.hasSteps() && g.IntN(3) == 0 {
-		j.Fill, j.FillLimit = oneOf(g, "zero", "previous"), oneOf(g, 0, 1, 2, 5)
+		j.Fill = oneOf(g, "zero", "previous")
+		j.FillLimit = oneOf(g, 0, 1, 2, 5)
 		if j.Window.Step() == 40*minute { // Whether a window that the clocks skip uses up the limit is left open.
 			j.FillLimit = 0
 		}

@@ -68,7 +68,8 @@ func Diff(want []Row, got []record.Row) string {
 }
 
 func (r Row) matches(got record.Row) bool {
-	if r.Start != got.Start || r.End != got.End || r.Events != got.Events || got.Deleted || len(r.Values) != len(got.Values) {
+	isSameWindow := r.Start == got.Start && r.End == got.End
+	if !isSameWindow || r.Events != got.Events || got.Deleted || len(r.Values) != len(got.Values) {
 		return false
 	}
 	for i, want := range r.Values {
@@ -86,5 +87,6 @@ func Text(r record.Row) string {
 	for i, v := range r.Values {
 		values[i] = string(v.AppendJSON(nil))
 	}
-	return fmt.Sprintf("[%d,%d) %s events=%d partial=%t deleted=%t", r.Start, r.End, strings.Join(values, " "), r.Events, r.Partial, r.Deleted)
+	return fmt.Sprintf("[%d,%d) %s events=%d partial=%t deleted=%t",
+		r.Start, r.End, strings.Join(values, " "), r.Events, r.Partial, r.Deleted)
 }

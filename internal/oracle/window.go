@@ -76,7 +76,8 @@ func (w Window) assign(arrivals []arrival) map[span][]Event {
 		for n < len(events) && events[n].Time < w.session(events[0].Time, events[n-1].Time).end {
 			n++
 		}
-		members[w.session(events[0].Time, events[n-1].Time)], events = events[:n], events[n:]
+		members[w.session(events[0].Time, events[n-1].Time)] = events[:n]
+		events = events[n:]
 	}
 	return members
 }
@@ -120,7 +121,8 @@ func (w Window) series(size, every, cycle length, first, last int64) (spans []sp
 	}
 	even := every.months == 0 && hour%every.millis == 0
 	edge := func(months, millis int64) int64 {
-		clock := time.Date(1970, time.Month(1+months), 1, 0, 0, 0, 0, time.UTC).UnixMilli() + origin.UnixMilli() + millis
+		month := time.Date(1970, time.Month(1+months), 1, 0, 0, 0, 0, time.UTC)
+		clock := month.UnixMilli() + origin.UnixMilli() + millis
 		if even {
 			return clock - ahead(w.Zone, last)
 		}
@@ -153,13 +155,15 @@ func ahead(zone string, t int64) int64 {
 	location, known := zones.Load(zone)
 	if !known {
 		var err error
-		if location, err = time.LoadLocation(zone); err != nil {
+		location, err = time.LoadLocation(zone)
+		if err != nil {
 			panic(err)
 		}
 		zones.Store(zone, location)
 	}
 	l := time.UnixMilli(t).In(location.(*time.Location))
-	return time.Date(l.Year(), l.Month(), l.Day(), l.Hour(), l.Minute(), l.Second(), l.Nanosecond(), time.UTC).UnixMilli() - t
+	shown := time.Date(l.Year(), l.Month(), l.Day(), l.Hour(), l.Minute(), l.Second(), l.Nanosecond(), time.UTC)
+	return shown.UnixMilli() - t
 }
 
 // reached watches a zone's clock, minute by minute, and returns the first instant at which it shows clock or later.

@@ -94,7 +94,8 @@ func (s *Sample) isTooSmall() bool {
 func (s *Sample) span() (first, last int64) {
 	first, last = record.Forever, -record.Forever
 	for _, e := range s.events {
-		first, last = min(first, e.Time), max(last, e.Time)
+		first = min(first, e.Time)
+		last = max(last, e.Time)
 	}
 	return first, last
 }

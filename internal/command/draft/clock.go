@@ -10,8 +10,8 @@ import (
 	"github.com/mullion/mullion/internal/read/timeformat"
 )
 
-// reading is a field read as times in one format.
-type reading struct {
+// timeField is a field read as times in one format.
+type timeField struct {
 	*field
 	format string
 	// times is sorted.
@@ -22,19 +22,19 @@ type reading struct {
 	score int
 }
 
-func (r *reading) span() int64 { return r.times[len(r.times)-1] - r.times[0] }
+func (r *timeField) span() int64 { return r.times[len(r.times)-1] - r.times[0] }
 
-func (r *reading) holdsOnlyDates() bool {
+func (r *timeField) holdsOnlyDates() bool {
 	return !slices.ContainsFunc(r.times, func(t int64) bool { return t%day.Milliseconds() != 0 })
 }
 
 // readTimes returns the format that reads most of a field's values, if it reads over half.
-func readTimes(f *field) *reading {
-	var found []*reading
+func readTimes(f *field) *timeField {
+	var found []*timeField
 	for _, format := range formatsFor(f) {
 		times := parseAll(f, format)
 		if 2*len(times) > len(f.texts) {
-			found = append(found, &reading{field: f, format: format, times: times})
+			found = append(found, &timeField{field: f, format: format, times: times})
 		}
 		if format == "" && len(times) == len(f.texts) {
 			break
@@ -44,7 +44,7 @@ func readTimes(f *field) *reading {
 		return nil
 	}
 	// Days that follow each other are likelier than the same day of each month.
-	best := slices.MinFunc(found, func(a, b *reading) int {
+	best := slices.MinFunc(found, func(a, b *timeField) int {
 		return cmp.Or(len(b.times)-len(a.times), cmp.Compare(a.span(), b.span()))
 	})
 	swapped := strings.NewReplacer("%d", "%m", "%m", "%d").Replace(best.format)
@@ -154,7 +154,7 @@ func parseAll(f *field, format string) (times []int64) {
 }
 
 // zoneless reports whether the times depend on time.zone.
-func (r *reading) zoneless() bool {
+func (r *timeField) zoneless() bool {
 	utc, _ := timeformat.NewClock(r.format, time.UTC)
 	ahead, _ := timeformat.NewClock(r.format, time.FixedZone("", 3600))
 	a, _ := utc.Parse(r.typical()) // A value that does not fit gives zero from both.

@@ -27,7 +27,7 @@ type choices struct {
 	// nullFields are those that have the view's nulls.
 	nullFields []*field
 	// times and keys have the chosen one first.
-	times          []*reading
+	times          []*timeField
 	keys, measured []*field
 }
 
@@ -71,7 +71,7 @@ func (c *choices) chooseNulls() {
 	if len(nulls) == 0 {
 		return
 	}
-	nulled := (&view{batches: c.batches, unnest: c.unnest, nulls: nulls}).reading(c.sources())
+	nulled := (&view{batches: c.batches, unnest: c.unnest, nulls: nulls}).withFields(c.sources())
 	times := rankTimes(nulled, nulled.fields)
 	if len(times) > 0 {
 		c.view = nulled

@@ -66,7 +66,8 @@ func TestLists(t *testing.T) {
 		},
 		"a device's batch": {
 			lines(30, `{"device":"~","sent_at":"2026-03-02T11:#:00Z","battery":#,"readings":[{"t":17724456#,"v":#}]}`),
-			"  reading: readings\n", "field: reading.t", "[device]", "mean(reading.v)", "!(battery)", "CHECK: each item",
+			"  reading: readings\n", "field: reading.t", "[device]", "mean(reading.v)", "!(battery)",
+			"CHECK: each item",
 		},
 		"logs": {
 			lines(30, otelLog),
@@ -153,18 +154,25 @@ func TestColumnsTimesAndNulls(t *testing.T) {
 		"air quality": {
 			"Date;Time;CO(GT);T;NMHC;;\n" + lines(30, "13/03/2004;18.#.00;2,#;#;-200;;") +
 				"13/03/2004;19.00.00;-200,0;-200;150;;",
-			"fields: [Date, Time]", `"%d/%m/%Y %H.%M.%S"`, `nulls: ["-200"]`, "CHECK: -200 seems", "!from 2004-03-13T00",
+			"fields: [Date, Time]", `"%d/%m/%Y %H.%M.%S"`, `nulls: ["-200"]`, "CHECK: -200 seems",
+			"!from 2004-03-13T00",
 		},
-		"twelve hours":   {"Sale Date,Sale Time\n" + lines(3, "3/14/2026,1:# PM"), `["Sale Date", "Sale Time"]`, "%I:%M %p"},
+		"twelve hours": {
+			"Sale Date,Sale Time\n" + lines(3, "3/14/2026,1:# PM"), `["Sale Date", "Sale Time"]`, "%I:%M %p",
+		},
 		"a compact date": {"date,time\n" + lines(3, "20260302,10:#:00"), "fields: [date, time]", "T10:10:00Z"},
-		"a midnight":     {"date,time\n" + lines(3, "2026-03-02 00:00:00,10:#:00"), "fields: [date, time]", "T10:10:00Z"},
-		"two clocks":     {"date,start,end\n" + lines(3, "2026-03-02,10:#,11:#"), "fields: [date, start]", "CHECK"},
-		"a calendar":     {"year,month,day,hour,v\n" + lines(9, "2010,1,#,7,1"), "[year, month, day, hour]", "01-10T07"},
-		"a name twice":   {"t,v,v,w\n" + lines(3, "#,#,#,#"), "mean(w)", "!(v)"},
-		"no reading":     {"t,v\n" + lines(30, "#,-#") + "40,-9999\n", `nulls: ["-9999"]`},
-		"a refund":       {"t,amount\n" + lines(30, "#,#") + "40,-200\n", "!nulls"},
-		"in range":       {"t,v\n" + lines(30, "#,-1#") + "40,-200\n", "!nulls"},
-		"in another's":   {"t,v,depth\n" + lines(30, "#,#,-2#") + "40,-200,-200\n", "!nulls"},
+		"a midnight": {
+			"date,time\n" + lines(3, "2026-03-02 00:00:00,10:#:00"), "fields: [date, time]", "T10:10:00Z",
+		},
+		"two clocks": {"date,start,end\n" + lines(3, "2026-03-02,10:#,11:#"), "fields: [date, start]", "CHECK"},
+		"a calendar": {
+			"year,month,day,hour,v\n" + lines(9, "2010,1,#,7,1"), "[year, month, day, hour]", "01-10T07",
+		},
+		"a name twice": {"t,v,v,w\n" + lines(3, "#,#,#,#"), "mean(w)", "!(v)"},
+		"no reading":   {"t,v\n" + lines(30, "#,-#") + "40,-9999\n", `nulls: ["-9999"]`},
+		"a refund":     {"t,amount\n" + lines(30, "#,#") + "40,-200\n", "!nulls"},
+		"in range":     {"t,v\n" + lines(30, "#,-1#") + "40,-200\n", "!nulls"},
+		"in another's": {"t,v,depth\n" + lines(30, "#,#,-2#") + "40,-200,-200\n", "!nulls"},
 	} {
 		t.Run(name, func(t *testing.T) { wantJob(t, "sample", c[0], c[1:]...) })
 	}
@@ -221,7 +229,9 @@ func TestATypedDateIsJoinedWithoutItsMidnight(t *testing.T) {
 
 // FuzzDraft drafts from anything, and what it drafts loads.
 func FuzzDraft(f *testing.F) {
-	for _, seed := range []string{otelLog, ga4, reading, "17724456#000,9.#,3", `{"data":"e30=","publish_time":"2026-03-02"}`} {
+	for _, seed := range []string{
+		otelLog, ga4, reading, "17724456#000,9.#,3", `{"data":"e30=","publish_time":"2026-03-02"}`,
+	} {
 		f.Add(lines(2, seed))
 	}
 	f.Fuzz(func(t *testing.T, events string) {

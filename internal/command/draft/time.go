@@ -19,9 +19,9 @@ const (
 )
 
 // rankTimes returns the fields that hold times, with the one most likely to say when an event happened first.
-func rankTimes(v *view, fields []*field) (ranked []*reading) {
+func rankTimes(v *view, fields []*field) (ranked []*timeField) {
 	if joined := joinedTimes(fields); len(joined) > 0 {
-		fields = slices.Concat(fields, v.reading(joined).fields)
+		fields = slices.Concat(fields, v.withFields(joined).fields)
 	}
 	for _, f := range fields {
 		if r := readTimes(f); r != nil {
@@ -29,11 +29,11 @@ func rankTimes(v *view, fields []*field) (ranked []*reading) {
 			ranked = append(ranked, r)
 		}
 	}
-	slices.SortStableFunc(ranked, func(a, b *reading) int { return cmp.Compare(b.score, a.score) })
+	slices.SortStableFunc(ranked, func(a, b *timeField) int { return cmp.Compare(b.score, a.score) })
 	return ranked
 }
 
-func (r *reading) scoreIn(v *view) int {
+func (r *timeField) scoreIn(v *view) int {
 	// Of two that are alike, the finer wins.
 	score := 80*float64(len(r.times))/float64(v.events) + 5*float64(r.distinct)/float64(v.events)
 	for _, hint := range []struct {
@@ -57,7 +57,7 @@ func (r *reading) scoreIn(v *view) int {
 }
 
 // rivalsOf returns the other fields that could be the event's time as well as the first.
-func rivalsOf(ranked []*reading) (rivals []*field) {
+func rivalsOf(ranked []*timeField) (rivals []*field) {
 	best := ranked[0]
 	for _, r := range ranked[1:] {
 		isCoarser := r.holdsOnlyDates() && !best.holdsOnlyDates()
@@ -71,9 +71,9 @@ func rivalsOf(ranked []*reading) (rivals []*field) {
 }
 
 // withoutTimes returns the fields that are left to be keys and measures.
-func withoutTimes(fields []*field, ranked []*reading) []*field {
+func withoutTimes(fields []*field, ranked []*timeField) []*field {
 	return slices.DeleteFunc(slices.Clone(fields), func(f *field) bool {
-		i := slices.IndexFunc(ranked, func(r *reading) bool { return r.field == f })
+		i := slices.IndexFunc(ranked, func(r *timeField) bool { return r.field == f })
 		isTime := i == 0 || i > 0 && f.named(timeWords+" "+otherTimeWords)
 		return isTime || len(ranked) > 0 && ranked[0].hasPart(f)
 	})

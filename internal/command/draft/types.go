@@ -37,7 +37,7 @@ func pathInSchema(list *read.List, path string) string {
 
 // isSecondTime reports whether a field holds only times that the job's time.format reads.
 func (c *choices) isSecondTime(f *field) bool {
-	return !f.numeric() && slices.ContainsFunc(c.times, func(r *reading) bool {
+	return !f.numeric() && slices.ContainsFunc(c.times, func(r *timeField) bool {
 		return r.field == f && r.format == c.times[0].format && len(r.times) == len(f.texts)
 	})
 }

@@ -20,7 +20,7 @@ type level struct {
 }
 
 func newLevel(v *view, o *outline, outer *level) *level {
-	l := &level{view: v.reading(sourcesOf(o, v.innermost())), outline: o, outer: outer}
+	l := &level{view: v.withFields(sourcesOf(o, v.innermost())), outline: o, outer: outer}
 	own := slices.DeleteFunc(slices.Clone(l.fields), func(f *field) bool { return f.Path == read.PublishedName })
 	times := rankTimes(l.view, own)
 	l.hasTime = len(times) > 0
@@ -144,7 +144,7 @@ func (l *level) whole() *view {
 	for around := l; around != nil; around = around.outer {
 		sources = append(sources, around.sources()...)
 	}
-	return l.reading(sources)
+	return l.withFields(sources)
 }
 
 // onlyRepeatsAmongItems reports whether a field from around the items, such as an order's id, is no key where it is.

@@ -45,8 +45,8 @@ func pathIn(list *read.List, path string) string {
 	return list.Name + "." + path
 }
 
-// reading returns a view like v, of other fields.
-func (v *view) reading(sources []read.Field) *view {
+// withFields returns a view like v, of other fields.
+func (v *view) withFields(sources []read.Field) *view {
 	next := &view{batches: v.batches, unnest: v.unnest, nulls: v.nulls}
 	request := read.Request{Lists: v.unnest, Nulls: v.nulls}
 	for _, source := range sources {

@@ -161,7 +161,7 @@ func (w *writer) writeFields() {
 }
 
 func (w *writer) describe(f *field) string {
-	isTime := func(r *reading) bool { return r.field == f && !f.numeric() }
+	isTime := func(r *timeField) bool { return r.field == f && !f.numeric() }
 	switch {
 	case f == w.times[0].field || w.times[0].hasPart(f) || slices.ContainsFunc(w.times, isTime):
 		return "time"

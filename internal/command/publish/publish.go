@@ -92,7 +92,8 @@ func (m *Maker) fromEnvelopes(batch read.Batch) (messages []record.Message, err 
 			}
 			messages = append(messages, made...)
 		case opened.Rejected != nil && opened.Decoder != nil:
-			return nil, fmt.Errorf("%s: it is a row of CSV; put it in a file under its header, and publish that", origin(0))
+			return nil, fmt.Errorf("%s: it is a row of CSV; put it in a file under its header, and publish that",
+				origin(0))
 		case opened.Err != nil:
 			return nil, fmt.Errorf("%s: %w", origin(0), opened.Err)
 		case len(opened.Data) == 0:

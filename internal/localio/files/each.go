@@ -14,6 +14,10 @@ func Each(ctx context.Context, patterns []string, q *read.Query, visit func(read
 	if err != nil {
 		return err
 	}
+	return visitEach(ctx, names, q, visit)
+}
+
+func visitEach(ctx context.Context, names []string, q *read.Query, visit func(read.Source) error) error {
 	o := opener{query: q, count: new(atomic.Int64), pieces: 1}
 	defer o.cloud.close()
 	for _, name := range names {

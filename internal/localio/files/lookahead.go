@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"sync/atomic"
 
 	"github.com/mullion/mullion/internal/read"
 )
@@ -16,12 +15,6 @@ func Lookahead(ctx context.Context, q *read.Query) *read.Lookahead {
 		if isPipe := err == nil && !info.Mode().IsRegular(); isPipe || name == "stdin" {
 			return errors.New("a pipe can be read only once")
 		}
-		o := opener{query: q, count: new(atomic.Int64), pieces: 1}
-		defer o.cloud.close()
-		in, err := o.open(ctx, name)
-		if err != nil {
-			return err
-		}
-		return in.visit(visit)
+		return visitEach(ctx, []string{name}, q, visit)
 	})
 }

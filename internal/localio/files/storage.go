@@ -39,5 +39,7 @@ func (c *cloudStorage) open(ctx context.Context, name string) (*content, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &content{ReadCloser: o.ReadCloser, ranges: o.Ranges, size: o.Size, isRemote: true, version: o.Generation}, nil
+	return &content{
+		ReadCloser: o.ReadCloser, ranges: o.Ranges, size: o.Size, isRemote: true, version: o.Generation,
+	}, nil
 }

@@ -79,8 +79,8 @@ func claim(path string, owner Owner, holdsRejects bool) (wasOurs bool, err error
 		info, err := os.Stat(path)
 		holdsRows := err == nil && info.Size() > 0 && !holdsRejects
 		if holdsRows || journal.InUse(other.State) {
-			return false, fmt.Errorf("another job appends to it, whose state is in %s; give this job a file of its own or, "+
-				"if that job is finished with, move the file aside or delete that state", other.State)
+			return false, fmt.Errorf("another job appends to it, whose state is in %s; give this job a file of "+
+				"its own or, if that job is finished with, move the file aside or delete that state", other.State)
 		}
 	}
 	if err := makeFolder(path); err != nil {

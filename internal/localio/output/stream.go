@@ -12,47 +12,47 @@ import (
 type Stream struct {
 	Config
 	// all has each output once. Two definitions may write to one.
-	all []*growing
+	all []*streamOutput
 	// rows has a list for each of Rows.
-	rows     [][]outlet
-	rejects  *growing
+	rows     [][]renderedOutput
+	rejects  *streamOutput
 	stopping bool
 }
 
-// outlet is an output, with the way in which one definition's rows are written there.
-type outlet struct {
-	*growing
+// renderedOutput is an output and the way in which one definition's rows are written there.
+type renderedOutput struct {
+	*streamOutput
 	render func(dst, rows []byte) []byte
 }
 
 // OpenStream claims each file for a job, and cuts it back to its mark if it has one.
 func OpenStream(c Config, owner Owner, marks []Mark) (*Stream, error) {
-	s := &Stream{Config: c, rows: make([][]outlet, len(c.Rows))}
+	s := &Stream{Config: c, rows: make([][]renderedOutput, len(c.Rows))}
 	if c.Rejects != "" {
-		s.rejects = &growing{path: c.Rejects, holdsRejects: true}
+		s.rejects = &streamOutput{path: c.Rejects, holdsRejects: true}
 		s.all = append(s.all, s.rejects)
 	}
 	for i, rows := range c.Rows {
 		for _, path := range rows.Paths {
-			s.rows[i] = append(s.rows[i], outlet{growing: s.outputFor(rows, path)})
+			s.rows[i] = append(s.rows[i], renderedOutput{streamOutput: s.outputFor(rows, path)})
 		}
 	}
-	for _, g := range s.files() {
-		if err := g.resume(owner, marks); err != nil {
-			return nil, g.output().Named(cannotWrite(g.path, err))
+	for _, o := range s.files() {
+		if err := o.resume(owner, marks); err != nil {
+			return nil, o.output().Named(cannotWrite(o.path, err))
 		}
 	}
-	for _, g := range s.files() { // Only now that no file is refused.
-		if err := g.begin(); err != nil {
-			return nil, g.output().Named(cannotWrite(g.path, err))
+	for _, o := range s.files() { // Only now that no file is refused.
+		if err := o.begin(); err != nil {
+			return nil, o.output().Named(cannotWrite(o.path, err))
 		}
 	}
-	for i, outlets := range s.rows {
-		for j, o := range outlets {
+	for i, outputs := range s.rows {
+		for j, o := range outputs {
 			if o.columns != nil {
-				outlets[j].render = o.columns.renderer(c.Rows[i].Schema)
+				outputs[j].render = o.columns.renderer(c.Rows[i].Schema)
 			} else {
-				_, outlets[j].render = c.renderer(c.Rows[i], o.path)
+				_, outputs[j].render = c.renderer(c.Rows[i], o.path)
 			}
 		}
 	}
@@ -60,27 +60,27 @@ func OpenStream(c Config, owner Owner, marks []Mark) (*Stream, error) {
 }
 
 // outputFor adds an output for some rows, unless a newer definition has that file.
-func (s *Stream) outputFor(rows Rows, path string) *growing {
-	at := slices.IndexFunc(s.all, func(g *growing) bool { return g.path == path && path != Standard })
+func (s *Stream) outputFor(rows Rows, path string) *streamOutput {
+	at := slices.IndexFunc(s.all, func(o *streamOutput) bool { return o.path == path && path != Standard })
 	if at < 0 {
 		at = len(s.all)
-		s.all = append(s.all, &growing{path: path, aggregation: rows.Aggregation})
+		s.all = append(s.all, &streamOutput{path: path, aggregation: rows.Aggregation})
 		if separator := separatorOf(path); separator != 0 {
 			s.all[at].columns = &columns{separator: separator}
 		}
 	}
-	g := s.all[at]
-	g.isEarly = g.isEarly || rows.Early
-	if g.columns != nil {
-		g.columns.include(record.Names(rows.Schema.Columns()))
+	o := s.all[at]
+	o.isEarly = o.isEarly || rows.Early
+	if o.columns != nil {
+		o.columns.include(record.Names(rows.Schema.Columns()))
 	}
-	return g
+	return o
 }
 
-func (s *Stream) files() (files []*growing) {
-	for _, g := range s.all {
-		if g.path != Standard {
-			files = append(files, g)
+func (s *Stream) files() (files []*streamOutput) {
+	for _, o := range s.all {
+		if o.path != Standard {
+			files = append(files, o)
 		}
 	}
 	return files
@@ -102,13 +102,13 @@ func (s *Stream) Write(batch record.Batch) error {
 	}
 	i := s.placeOf(batch)
 	for _, o := range s.rows[i] {
-		settled, parting := batch.Rows, []byte(nil)
+		settled, atStop := batch.Rows, []byte(nil)
 		if o.path != Standard && !o.isEarly && string(batch.Receipt) != ClosedReceipt {
-			settled, parting = s.divide(s.Rows[i], batch)
+			settled, atStop = s.divide(s.Rows[i], batch)
 		}
 		o.text = o.render(o.text, settled)
-		o.parting = o.render(o.parting, parting)
-		if err := s.flushIfDue(o.growing, batch); err != nil {
+		o.stopText = o.render(o.stopText, atStop)
+		if err := s.flushIfDue(o.streamOutput, batch); err != nil {
 			return err
 		}
 	}
@@ -116,47 +116,47 @@ func (s *Stream) Write(batch record.Batch) error {
 }
 
 // divide returns the rows that stay in a file, and the partial rows of a stop, which come after all of those.
-func (s *Stream) divide(of Rows, batch record.Batch) (settled, parting []byte) {
+func (s *Stream) divide(of Rows, batch record.Batch) (settled, atStop []byte) {
 	for row := range of.Schema.Rows(batch.Rows) {
 		if !row.Partial {
 			settled = of.Schema.AppendRow(settled, row)
 		} else if s.stopping && !row.Deleted {
-			parting = of.Schema.AppendRow(parting, row)
+			atStop = of.Schema.AppendRow(atStop, row)
 		}
 	}
-	return settled, parting
+	return settled, atStop
 }
 
-func (s *Stream) flushIfDue(g *growing, batch record.Batch) error {
+func (s *Stream) flushIfDue(o *streamOutput, batch record.Batch) error {
 	const mostWaiting = 8 << 20
-	waiting := len(g.text) + len(g.parting)
+	waiting := len(o.text) + len(o.stopText)
 	if waiting == 0 || len(batch.Receipt) == 0 && waiting <= mostWaiting {
 		return nil
 	}
-	return writing.To(g.output(), func() error { return cannotWrite(g.path, s.writeText(g)) })
+	return writing.To(o.output(), func() error { return cannotWrite(o.path, s.writeText(o)) })
 }
 
-func (s *Stream) writeText(g *growing) error {
-	if g.path != Standard {
-		return g.append()
+func (s *Stream) writeText(o *streamOutput) error {
+	if o.path != Standard {
+		return o.append()
 	}
-	_, err := s.Stdout.Write(g.text)
-	g.text = nil
+	_, err := s.Stdout.Write(o.text)
+	o.text = nil
 	return err
 }
 
 // Marks returns how much of each file is written for good, as the files are now.
 func (s *Stream) Marks() (marks []Mark) {
-	for _, g := range s.files() {
-		marks = append(marks, g.currentMark())
+	for _, o := range s.files() {
+		marks = append(marks, o.currentMark())
 	}
 	return marks
 }
 
 // Close gives up the claim on each file that was never made.
 func (s *Stream) Close(bool) (err error) {
-	for _, g := range s.files() {
-		err = errors.Join(err, cannotWrite(g.path, releaseUnused(g.path)))
+	for _, o := range s.files() {
+		err = errors.Join(err, cannotWrite(o.path, releaseUnused(o.path)))
 	}
 	return err
 }

@@ -143,7 +143,8 @@ func (c *columns) copyWider(to io.Writer, from io.Reader) error {
 		if !isQuoted {
 			at := c.beforeVersion(line)
 			if at < 0 {
-				return fmt.Errorf("it needs more columns, and its line %d is no row; mend that, or move it aside", number)
+				return fmt.Errorf("it needs more columns, and its line %d is no row; mend that, or move it aside",
+					number)
 			}
 			line = slices.Insert(line, at, emptyCells...)
 		}

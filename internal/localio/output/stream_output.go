@@ -19,8 +19,8 @@ type Mark struct {
 	Sum            uint32
 }
 
-// growing is standard output, or a file that is opened for each step so that it can be rotated.
-type growing struct {
+// streamOutput is standard output, or a file that is opened for each step so that it can be rotated.
+type streamOutput struct {
 	path, relative string
 	aggregation    string
 	holdsRejects   bool
@@ -28,18 +28,19 @@ type growing struct {
 	columns *columns
 	// isEarly says that partial rows stay in it, as in Rows.
 	isEarly bool
-	// text and parting wait to be written. parted is the mark before the first of parting, once that has been.
-	text, parting []byte
-	parted        *Mark
+	// text waits to be written, and so does stopText, which is the partial rows of a stop.
+	text, stopText []byte
+	// stopMark is where those begin in the file, once any are written.
+	stopMark *Mark
 }
 
-func (g *growing) output() writing.Output {
-	return writing.Output{Place: g.path, Aggregation: g.aggregation}
+func (o *streamOutput) output() writing.Output {
+	return writing.Output{Place: o.path, Aggregation: o.aggregation}
 }
 
 // resume claims the file, cuts it back to its mark, and reads its header.
-func (g *growing) resume(owner Owner, marks []Mark) (err error) {
-	g.path, err = filepath.Abs(g.path)
+func (o *streamOutput) resume(owner Owner, marks []Mark) (err error) {
+	o.path, err = filepath.Abs(o.path)
 	if err != nil {
 		return err
 	}
@@ -47,45 +48,45 @@ func (g *growing) resume(owner Owner, marks []Mark) (err error) {
 	if err != nil {
 		return err
 	}
-	g.relative, _ = filepath.Rel(owner.State, g.path) // There is none from another drive.
-	wasOurs, err := claim(g.path, owner, g.holdsRejects)
-	if err != nil || g.holdsRejects && !exists(g.path) {
+	o.relative, _ = filepath.Rel(owner.State, o.path) // There is none from another drive.
+	wasOurs, err := claim(o.path, owner, o.holdsRejects)
+	if err != nil || o.holdsRejects && !exists(o.path) {
 		return err
 	}
-	file, err := g.open()
+	file, err := o.open()
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	at := slices.IndexFunc(marks, func(old Mark) bool { return g.isNamedBy(old) && holds(file, old) })
+	at := slices.IndexFunc(marks, func(old Mark) bool { return o.isNamedBy(old) && holds(file, old) })
 	if at >= 0 && wasOurs {
 		if err := errors.Join(file.Truncate(marks[at].Length), file.Sync()); err != nil {
 			return err
 		}
 	}
-	if g.columns == nil {
+	if o.columns == nil {
 		return nil
 	}
-	return g.columns.adopt(file, wasOurs && slices.ContainsFunc(marks, g.isNamedBy))
+	return o.columns.adopt(file, wasOurs && slices.ContainsFunc(marks, o.isNamedBy))
 }
 
 // begin gives a file of rows the header that they need.
-func (g *growing) begin() error {
-	if g.columns == nil {
+func (o *streamOutput) begin() error {
+	if o.columns == nil {
 		return nil
 	}
-	if err := g.columns.widen(g.path); err != nil {
+	if err := o.columns.widen(o.path); err != nil {
 		return err
 	}
-	return g.append()
+	return o.append()
 }
 
 // isNamedBy reports whether a mark is for this file, which may have been moved since.
-func (g *growing) isNamedBy(m Mark) bool {
-	if m.Path == g.path || m.Relative != "" && m.Relative == g.relative {
+func (o *streamOutput) isNamedBy(m Mark) bool {
+	if m.Path == o.path || m.Relative != "" && m.Relative == o.relative {
 		return true
 	}
-	return filepath.Base(m.Path) == filepath.Base(g.path) && !exists(m.Path)
+	return filepath.Base(m.Path) == filepath.Base(o.path) && !exists(m.Path)
 }
 
 func exists(path string) bool {
@@ -93,20 +94,20 @@ func exists(path string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-func (g *growing) open() (*os.File, error) {
-	if err := makeFolder(g.path); err != nil {
+func (o *streamOutput) open() (*os.File, error) {
+	if err := makeFolder(o.path); err != nil {
 		return nil, err
 	}
 	mode := fs.FileMode(0o666)
-	if g.holdsRejects { // They have events' payloads.
+	if o.holdsRejects { // They have events' payloads.
 		mode = 0o600
 	}
-	return os.OpenFile(g.path, os.O_RDWR|os.O_CREATE, mode)
+	return os.OpenFile(o.path, os.O_RDWR|os.O_CREATE, mode)
 }
 
 // append writes and syncs what is waiting, after a header if the file is empty.
-func (g *growing) append() error {
-	file, err := g.open()
+func (o *streamOutput) append() error {
+	file, err := o.open()
 	if err != nil {
 		return err
 	}
@@ -115,31 +116,31 @@ func (g *growing) append() error {
 	if err != nil {
 		return err
 	}
-	if info.Size() == 0 && g.columns != nil {
-		g.text = slices.Concat(g.columns.header(), g.text)
+	if info.Size() == 0 && o.columns != nil {
+		o.text = slices.Concat(o.columns.header(), o.text)
 	}
-	if _, err := file.WriteAt(g.text, info.Size()); err != nil {
+	if _, err := file.WriteAt(o.text, info.Size()); err != nil {
 		return err
 	}
-	settled := info.Size() + int64(len(g.text))
-	if len(g.parting) > 0 && g.parted == nil {
-		g.parted = new(g.markAt(file, settled))
+	settled := info.Size() + int64(len(o.text))
+	if len(o.stopText) > 0 && o.stopMark == nil {
+		o.stopMark = new(o.markAt(file, settled))
 	}
-	if _, err := file.WriteAt(g.parting, settled); err != nil {
+	if _, err := file.WriteAt(o.stopText, settled); err != nil {
 		return err
 	}
-	g.text, g.parting = nil, nil
+	o.text, o.stopText = nil, nil
 	return file.Sync()
 }
 
 // currentMark returns the file's end, or where the partial rows of a stop begin. A missing file is empty.
-func (g *growing) currentMark() Mark {
-	if g.parted != nil {
-		return *g.parted
+func (o *streamOutput) currentMark() Mark {
+	if o.stopMark != nil {
+		return *o.stopMark
 	}
-	file, err := os.Open(g.path)
+	file, err := os.Open(o.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return g.markAt(nil, 0)
+		return o.markAt(nil, 0)
 	}
 	if err != nil {
 		return Mark{}
@@ -149,16 +150,16 @@ func (g *growing) currentMark() Mark {
 	if err != nil {
 		return Mark{}
 	}
-	return g.markAt(file, info.Size())
+	return o.markAt(file, info.Size())
 }
 
 // markAt returns a mark that names no file if this one cannot be read.
-func (g *growing) markAt(file *os.File, length int64) Mark {
+func (o *streamOutput) markAt(file *os.File, length int64) Mark {
 	sum, err := sumBefore(file, length)
 	if err != nil {
 		return Mark{}
 	}
-	return Mark{g.path, g.relative, length, sum}
+	return Mark{o.path, o.relative, length, sum}
 }
 
 func holds(file *os.File, m Mark) bool {

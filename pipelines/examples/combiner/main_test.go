@@ -36,7 +36,8 @@ func TestExamples(t *testing.T) {
 				checkRows(t, mullion(t, "run", path, "--rejected", rejected), j.Tests[0].Rows)
 			}
 			for _, a := range j.Aggregations {
-				checkRows(t, mullion(t, "run", path, "--rejected", rejected, "--only", a.Name), j.Tests[0].RowsOf[a.Name])
+				printed := mullion(t, "run", path, "--rejected", rejected, "--only", a.Name)
+				checkRows(t, printed, j.Tests[0].RowsOf[a.Name])
 			}
 		})
 	}
