@@ -1,6 +1,11 @@
 package bqlog
 
-import "strings"
+import (
+	"strconv"
+	"strings"
+
+	"github.com/mullion/mullion/internal/length"
+)
 
 // runsSQL keeps each run's best row for each window and key. Writes may repeat and arrive in any order.
 // _m_streamed says that a stream has events there, of which a tombstone is no sign.
@@ -95,11 +100,15 @@ func (l Log) View() string { return l.Expand(l.Standing()+shownSQL, "{rows}", "{
 const SinceArgument = "_m_since"
 
 // sinceSQL reads only recent partitions. A filter on the view cannot, since its steps look at all of a key's sessions.
-// No row is written long before its last event, and the day allows for open sessions and for clocks.
+// No row is written long before its last event, which is a gap before its end. The days allow for that and clocks.
 const sinceSQL = `(
     SELECT * FROM {log} AS _m_all
-    WHERE _written >= TIMESTAMP_SUB(` + SinceArgument + `, INTERVAL 1 DAY) AND window_end > ` + SinceArgument + `
+    WHERE _written >= TIMESTAMP_SUB(` + SinceArgument + `, INTERVAL {days} DAY) AND window_end > ` + SinceArgument + `
   )`
 
 // Since returns the query of a table function that gives the view's sessions which end after a time.
-func (l Log) Since() string { return l.Expand(l.Standing()+shownSQL, "{rows}", sinceSQL) }
+func (l Log) Since() string {
+	days := 1 + (l.Schema.Gap+length.Day/2)/length.Day
+	recent := strings.Replace(sinceSQL, "{days}", strconv.FormatInt(days, 10), 1)
+	return l.Expand(l.Standing()+shownSQL, "{rows}", recent)
+}

@@ -69,6 +69,7 @@ func (c *compiler) readAggregation() {
 	c.Layout, err = layout.Of(a.Window)
 	c.found.Check("window", err)
 	c.Schema.Sessions = c.Layout.Type == windows.TypeSession
+	c.Schema.Gap = c.Layout.Gap
 	c.Wait = c.duration("wait", cmp.Or(a.Wait, DefaultWait))
 	c.Early = c.duration("early", a.Early)
 	c.Late = c.duration("late", a.Late)

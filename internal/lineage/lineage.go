@@ -6,17 +6,9 @@ import (
 	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/funcx"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
-	"google.golang.org/protobuf/proto"
-)
-
-const (
-	pubSubReadURN = "beam:transform:pubsub_read:v1"
-	testStreamURN = "beam:transform:teststream:v1"
 )
 
 // Lineage is the part of a graph that leads to a collection, by main inputs.
@@ -94,34 +86,6 @@ func has[Fn any](step *graph.MultiEdge) bool {
 	return is
 }
 
-// HasPublishTimes reports whether every element still has the stamp that Dataflow's reader of Pub/Sub gave it,
-// and that is its publish time.
-func (l Lineage) HasPublishTimes() bool {
-	for _, step := range l.nearest(mayRestamp) {
-		if !isExternal(step, pubSubReadURN) {
-			return false
-		}
-		var read pipeline_v1.PubSubReadPayload
-		err := proto.Unmarshal(step.Payload.Data, &read)
-		if err != nil || read.GetTimestampAttribute() != "" {
-			return false
-		}
-	}
-	return true
-}
-
-// HasGroupingTimes reports whether every element still has the stamp that a grouping gave it.
-func (l Lineage) HasGroupingTimes() bool {
-	isOther := func(step *graph.MultiEdge) bool { return step.Op != graph.CoGBK && step.Op != graph.Combine }
-	stampsOrWindows := func(step *graph.MultiEdge) bool { return mayRestamp(step) || step.Op == graph.WindowInto }
-	return !slices.ContainsFunc(l.nearest(stampsOrWindows), isOther)
-}
-
-// IsScripted reports whether a teststream moves the collection's watermark.
-func (l Lineage) IsScripted() bool {
-	return slices.ContainsFunc(l.nearest(isTestStream), isTestStream)
-}
-
 // MayRepeat reports whether an element may come once for each of several sliding windows.
 // After a grouping each is in just one.
 func (l Lineage) MayRepeat() bool {
@@ -158,24 +122,4 @@ func StartsStage(step *graph.MultiEdge) bool {
 	_, hasTimers := step.DoFn.ProcessElementFn().TimerProvider()
 	isStateful := hasTimers || len(step.DoFn.PipelineState()) > 0
 	return isStateful || step.DoFn.IsSplittable() || len(step.Input) > 1 || typex.IsCoGBK(step.Input[0].From.Type())
-}
-
-func isTestStream(step *graph.MultiEdge) bool { return isExternal(step, testStreamURN) }
-
-func isExternal(step *graph.MultiEdge, urn string) bool {
-	return step.Payload != nil && step.Payload.URN == urn
-}
-
-func mayRestamp(step *graph.MultiEdge) bool {
-	if step.Op != graph.ParDo {
-		return step.Op != graph.WindowInto && step.Op != graph.Flatten && step.Op != graph.Reshuffle
-	}
-	process := step.DoFn.ProcessElementFn()
-	_, returnsTime := process.OutEventTime()
-	_, hasTimers := process.TimerProvider()
-	return has[stamper](step) || returnsTime || hasTimers || slices.ContainsFunc(process.Param, emitsTime)
-}
-
-func emitsTime(param funcx.FnParam) bool {
-	return param.Kind == funcx.FnEmit && param.T.In(0) == typex.EventTimeType
 }

@@ -34,9 +34,6 @@ func nothing(record.Batch, func(int64)) {}
 // A DoFn cannot read its watermark. So each of a source's watermarks sets a timer, behind the sink.
 func (ids Sources) SendReceipts(s beam.Scope, done beam.PCollection, sink Sink) error {
 	s = s.Scope("Receipts")
-	if len(ids) == 0 && runner.Chosen().IsLocal() {
-		stages.EndWith(s, done)
-	}
 	for _, id := range ids {
 		source, err := id.Find()
 		if err != nil {

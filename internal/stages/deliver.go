@@ -25,10 +25,10 @@ func DeliverTo(s beam.Scope, deliver local.Handle, batches beam.PCollection) {
 	EndWith(s, beam.ParDo(s, &deliverFn{Deliver: deliver}, batches))
 }
 
-// EndWith consumes the output of a last step, which should be empty. Prism spins a core while a stage with none runs.
-func EndWith(s beam.Scope, empty beam.PCollection) { beam.ParDo0(s, discard, beam.Reshuffle(s, empty)) }
+// EndWith consumes the output of a last step, which is of no use. Prism spins a core while a stage with none runs.
+func EndWith(s beam.Scope, last beam.PCollection) { beam.ParDo0(s, discard, beam.Reshuffle(s, last)) }
 
-func discard(int64) {}
+func discard(beam.T) {}
 
 type deliverFn struct{ Deliver local.Handle }
 

@@ -23,7 +23,7 @@ type folding struct {
 	out      outputs
 	// parts is memory for flush.
 	parts  []fold.Part
-	counts held
+	counts pendingCounts
 	// earliest is the least timestamp in the bundle, once that has begun.
 	earliest beam.EventTime
 	hasBegun bool
@@ -42,7 +42,7 @@ func (f *folding) setup() error {
 		return err
 	}
 	f.scanner = f.Configs.newScanner(context.Background(), tables)
-	f.counts = newHeld(f.Configs)
+	f.counts = newPendingCounts(f.Configs)
 	f.emitters = f.Configs.emitters(&f.out)
 	for i, folder := range f.scanner.Folders {
 		folder.Divert = func(event fold.Single, stamp int64) { f.emitters[i].divert(event, beam.EventTime(stamp)) }

@@ -42,6 +42,7 @@ type Output struct {
 // The plans must have been compiled together.
 func Events(s beam.Scope, plans []*engine.Plan, env Environment, events beam.PCollection) Output {
 	all := newConfigs(plans, env, fromCollection)
+	guardStamps(s, plans[0], lineage.Of(s, events))
 	return afterFold(s, all, foldEvents(s.Scope("Fold"), all, unwindow(s, events)))
 }
 

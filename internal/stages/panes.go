@@ -71,7 +71,9 @@ func (f *paneFinisher) setup(c *config) error {
 	return nil
 }
 
-func (f *paneFinisher) emitRows(ctx context.Context, blocks [][]byte, query finish.Query, emit func(record.Batch)) error {
+func (f *paneFinisher) emitRows(
+	ctx context.Context, blocks [][]byte, query finish.Query, emit func(record.Batch),
+) error {
 	query.Closed = f.config.closedByClock()
 	batches, err := f.Rows(blocks, query)
 	f.config.emitCounted(ctx, emit, batches...)

@@ -7,7 +7,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
 
 	"github.com/mullion/mullion/internal/engine"
-	"github.com/mullion/mullion/transforms/record"
+	"github.com/mullion/mullion/internal/lineage"
 )
 
 // Here is what a source or a sink can learn of the aggregations in its graph, in the process that built that.
@@ -26,16 +26,12 @@ func PlansOf(step *graph.MultiEdge) []*engine.Plan {
 	return nil
 }
 
-// SchemaOfRows returns the schema of the WindowRows that a step makes, if it makes any.
-func SchemaOfRows(step *graph.MultiEdge) (record.Schema, bool) {
-	if step.DoFn == nil {
-		return record.Schema{}, false
+// PlansOfRows returns the nearest aggregation whose typed rows lie on each path to a collection.
+func PlansOfRows(col lineage.Lineage) (plans []*engine.Plan) {
+	for _, fn := range lineage.Find[*splitByWindowFn](col) {
+		plans = append(plans, fn.plan)
 	}
-	fn, splits := step.DoFn.Recv.(*splitByWindowFn)
-	if !splits {
-		return record.Schema{}, false
-	}
-	return fn.Schema, true
+	return plans
 }
 
 // IsOwnStep reports whether a step runs a DoFn or a CombineFn of this package.

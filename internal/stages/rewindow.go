@@ -42,9 +42,9 @@ func IntoOwnWindows(s beam.Scope, plan *engine.Plan, batches beam.PCollection) b
 		batches = beam.ParDo(s, replayBatches, beam.Impulse(s), beam.SideInput{Input: batches})
 	}
 	windows, areTrue := nominalWindows(plan)
-	split := &splitByWindowFn{Schema: plan.Schema}
-	if !areTrue {
-		split.Guard = sideInputGuard{s, windows}
+	split := &splitByWindowFn{Schema: plan.Schema, plan: plan}
+	if !plan.IsGlobal() {
+		split.Guard = rowsGuard{s, windows, areTrue}
 	}
 	rows := beam.ParDo(s, split, beam.WindowInto(s, windows, batches))
 	if !isStream || plan.IsGlobal() {
@@ -78,7 +78,14 @@ func replayBatches(_ []byte, next func(*record.Batch) bool, emit func(record.Bat
 type splitByWindowFn struct {
 	lineage.Stamps
 	Schema record.Schema
-	Guard  sideInputGuard
+	Guard  rowsGuard
+
+	// plan is known only where the graph was built.
+	plan *engine.Plan
+}
+
+func (fn *splitByWindowFn) Setup(ctx context.Context) error {
+	return fn.Guard.check(runner.IsDirect(ctx))
 }
 
 func (fn *splitByWindowFn) ProcessElement(batch record.Batch, emit func(WindowRows)) {

@@ -37,7 +37,7 @@ type Result struct {
 //
 // On a stream the batches hold revisions, as with [Revisions], since the sinks apply them.
 func Events(s beam.Scope, a spec.Aggregation, events beam.PCollection, options ...Option) (Result, error) {
-	chosen, err := fitToEvents(s, a, events, options)
+	chosen, err := fitToEvents(s, &a, events, options)
 	if err != nil {
 		return Result{}, err
 	}
@@ -57,8 +57,8 @@ func compile(a spec.Aggregation, chosen settings, patterns ...string) (*engine.P
 	return plan, checkLinked(a, patterns...)
 }
 
-// fitToEvents returns the settings for an input.
-func fitToEvents(s beam.Scope, a spec.Aggregation, events beam.PCollection, options []Option) (settings, error) {
+// fitToEvents returns the settings for an input, and fits the aggregation's Wait to it.
+func fitToEvents(s beam.Scope, a *spec.Aggregation, events beam.PCollection, options []Option) (settings, error) {
 	if err := checkElements(s, events); err != nil {
 		return settings{}, err
 	}
@@ -67,7 +67,7 @@ func fitToEvents(s beam.Scope, a spec.Aggregation, events beam.PCollection, opti
 		return settings{}, ErrSlidingInput
 	}
 	element := events.Type().Type()
-	if err := checkTime(a, element, upstream); err != nil {
+	if err := checkTime(*a, element, upstream); err != nil {
 		return settings{}, err
 	}
 	chosen := fitToRunner()
@@ -81,7 +81,11 @@ func fitToEvents(s beam.Scope, a spec.Aggregation, events beam.PCollection, opti
 		chosen.compile.Known = kindsOfFields(element)
 	}
 	chosen.apply(options)
-	return chosen, nil
+	var err error
+	if chosen.env.Stream {
+		a.Wait, err = waitForRows(*a, upstream)
+	}
+	return chosen, err
 }
 
 func aggregateEvents(s beam.Scope, plan *engine.Plan, chosen settings, events beam.PCollection) (Result, error) {
@@ -114,7 +118,7 @@ func kindsOfFields(event reflect.Type) map[string]record.Kind {
 // It is many times faster than reading lines into a PCollection. For gs:// and bq://, import package cloud.
 func Files(s beam.Scope, a spec.Aggregation, pattern string, options ...Option) (Result, error) {
 	if !a.Time.IsInPayload() && a.Payload == "" {
-		return Result{}, spec.Mistakes{{Path: "time.field", Message: "events in files need a field that holds their time"}}
+		return Result{}, oneMistake("time.field", "events in files need a field that holds their time")
 	}
 	if !s.IsValid() {
 		return Result{}, errNoScope

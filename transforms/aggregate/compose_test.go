@@ -3,6 +3,9 @@ package aggregate_test
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -11,11 +14,14 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
+	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/io/filesystem/local"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/io/textio"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/teststream"
 
 	"github.com/mullion/mullion/internal/local"
 	"github.com/mullion/mullion/transforms/aggregate"
+	"github.com/mullion/mullion/transforms/failure"
 	"github.com/mullion/mullion/transforms/spec"
 	"github.com/mullion/mullion/transforms/testkit"
 	"github.com/mullion/mullion/transforms/windows"
@@ -30,6 +36,8 @@ func init() {
 	register.DoFn1x0[amount](&noteFn{})
 	register.Function2x1(totalOfSide)
 	register.Function2x1(countBeside)
+	register.Function1x1(amountText)
+	beam.RegisterType(reflect.TypeFor[startedAmount]())
 }
 
 func sumsBy(w windows.Window) spec.Aggregation {
@@ -51,7 +59,6 @@ func twoDays(s beam.Scope) beam.PCollection {
 	return beam.ParDo(s, parseAmount, beam.CreateList(s, lines))
 }
 
-// L1
 func TestStockDailyWindowsOverHourlyRows(t *testing.T) {
 	check := func(s beam.Scope) {
 		days := daily(s, into(s, sumsBy(windows.Fixed(time.Hour)), twoDays(s)))
@@ -93,12 +100,9 @@ func TestRowsAsASideInputAreFoundOrRefused(t *testing.T) {
 		sessions := into(s, sumsBy(windows.Sessions(48*time.Hour)), twoDays(s))
 		testkit.InWindows(s, beside(s, beam.WindowInto(s, window.NewGlobalWindows(), sessions)), "global {a 1}")
 	})
-	p, s := beam.NewPipelineWithRoot()
-	beside(s, into(s, sumsBy(windows.Sliding(2*time.Hour, time.Hour)), twoDays(s)))
-	_, err := beam.Run(t.Context(), "prism", p)
-	if !strings.Contains(fmt.Sprint(err), "are a side input") {
-		t.Errorf("got %v", err)
-	}
+	wantRefusal(t, "prism", "are a side input", func(s beam.Scope) {
+		beside(s, into(s, sumsBy(windows.Sliding(2*time.Hour, time.Hour)), twoDays(s)))
+	})
 }
 
 // notes holds what a pipeline has seen, in order.
@@ -145,7 +149,6 @@ func TestLaterWindowsWaitForARowAndNoLonger(t *testing.T) {
 	}
 }
 
-// L4
 func TestInputInSlidingWindowsIsRefused(t *testing.T) {
 	s := beam.NewPipeline().Root()
 	sliding := beam.WindowInto(s, window.NewSlidingWindows(time.Minute, 3*time.Minute), twoDays(s))
@@ -194,15 +197,88 @@ func totalOfSide(a amount, next func(*amount) bool) amount {
 	return total
 }
 
-// The direct runner gives a side input whole, whatever its windows. The library's docs say so.
 func TestRowsAsASideInput(t *testing.T) {
-	for runner, want := range map[string][]string{
-		"prism":  {"[0,86400) {a 3}", "[86400,172800) {a 30}"},
-		"direct": {"[0,86400) {a 33}", "[86400,172800) {a 33}"},
-	} {
+	build := func(s beam.Scope) {
+		days := into(s, sumsBy(windows.Fixed(24*time.Hour)), twoDays(s))
+		totals := beam.ParDo(s, totalOfSide, days, beam.SideInput{Input: days})
+		testkit.InWindows(s, totals, "[0,86400) {a 3}", "[86400,172800) {a 30}")
+	}
+	run(t, "prism", build)
+	wantRefusal(t, "direct", "those of all windows at once", build)
+}
+
+func wantRefusal(t *testing.T, runner, want string, build func(beam.Scope)) {
+	t.Helper()
+	p, s := beam.NewPipelineWithRoot()
+	build(s)
+	_, err := beam.Run(t.Context(), runner, p)
+	if err == nil {
+		t.Fatalf("%s ran the pipeline", runner)
+	}
+	if cause := failure.Cause(err).Error(); !strings.Contains(cause, want) || strings.Contains(cause, "\n") {
+		t.Errorf("%s failed with %q, want one line with %q", runner, cause, want)
+	}
+}
+
+func amountText(a amount) string { return fmt.Sprint(a.N) }
+
+func TestAFileOfRowsHasEveryWindowOrIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "rows.txt")
+	lines := func(s beam.Scope) beam.PCollection {
+		return beam.ParDo(s, amountText, into(s, sumsBy(windows.Fixed(24*time.Hour)), twoDays(s)))
+	}
+	for _, runner := range runners {
+		wantRefusal(t, runner, "textio.Write would write each", func(s beam.Scope) { textio.Write(s, path, lines(s)) })
 		run(t, runner, func(s beam.Scope) {
-			days := into(s, sumsBy(windows.Fixed(24*time.Hour)), twoDays(s))
-			testkit.InWindows(s, beam.ParDo(s, totalOfSide, days, beam.SideInput{Input: days}), want...)
+			textio.Write(s, path, beam.WindowInto(s, window.NewGlobalWindows(), lines(s)))
 		})
+		got := strings.Fields(string(must(os.ReadFile(path))))
+		slices.Sort(got)
+		if !slices.Equal(got, []string{"3", "30"}) {
+			t.Errorf("%s wrote %q", runner, got)
+		}
+	}
+}
+
+func TestStampsThatTheDirectRunnerGetsWrongAreRefused(t *testing.T) {
+	build := func(s beam.Scope) {
+		days := beam.WindowInto(s, window.NewGlobalWindows(), daily(s, twoDays(s)))
+		testkit.InWindows(s, into(s, sumsBy(windows.Fixed(time.Hour)), days),
+			"[82800,86400) {a 3}", "[169200,172800) {a 30}")
+	}
+	run(t, "prism", build)
+	wantRefusal(t, "direct", "stamps with the time of their first element", build)
+}
+
+type startedAmount struct {
+	WindowStart time.Time
+	K           string
+	N           int64
+}
+
+func TestRowsAreInTimeByTheirWindowStart(t *testing.T) {
+	stream := teststream.NewConfig()
+	err := errors.Join(
+		stream.AddElements(0, "0 a 1"),
+		stream.AdvanceWatermark(hour+hour/2),
+		stream.AddElements(hour+hour/2, "0 a 2"),
+		stream.AdvanceWatermark(5*hour),
+	)
+	byStart := sumsBy(windows.Fixed(time.Hour))
+	byStart.Time.Field = "WindowStart"
+	rowsOf := func(s beam.Scope, w windows.Window) beam.PCollection {
+		events := beam.ParDo(s, parseStreamed, teststream.Create(s, must(stream, err)))
+		rows, _, err := aggregate.Into[startedAmount](s, sumsBy(w), events)
+		return must(rows, err)
+	}
+	run(t, "prism", func(s beam.Scope) {
+		rows := into(s, byStart, rowsOf(s, windows.Sliding(2*time.Hour, time.Hour)))
+		testkit.InWindows(s, rows, "[-3600,0) {a 1}", "[0,3600) {a 3}", "[3600,7200) {a 2}")
+	})
+
+	s := beam.NewPipeline().Root()
+	_, _, err = aggregate.Into[amount](s, byStart, rowsOf(s, windows.Sessions(time.Minute)))
+	if m, _ := errors.AsType[spec.Mistake](err); m.Path != "wait" {
+		t.Errorf("got %v for sessions", err)
 	}
 }

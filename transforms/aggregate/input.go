@@ -28,7 +28,8 @@ func oneMistake(path, format string, args ...any) error {
 
 // isOwnStruct reports whether elements are structs whose fields are those of the events.
 func isOwnStruct(element reflect.Type) bool {
-	return element.Kind() == reflect.Struct && !typex.IsComposite(element) && element != reflect.TypeFor[record.Message]()
+	isMessage := element == reflect.TypeFor[record.Message]()
+	return element.Kind() == reflect.Struct && !typex.IsComposite(element) && !isMessage
 }
 
 func checkElements(s beam.Scope, events beam.PCollection) error {
@@ -36,7 +37,8 @@ func checkElements(s beam.Scope, events beam.PCollection) error {
 		return errNoScope
 	}
 	if !events.IsValid() {
-		return oneMistake("events", "the PCollection is not valid; check the error of the call that should have made it")
+		return oneMistake("events",
+			"the PCollection is not valid; check the error of the call that should have made it")
 	}
 	if lineage.Of(s, events).Maker() == nil {
 		return oneMistake("events", "the PCollection belongs to another pipeline than the scope")

@@ -43,7 +43,6 @@ func intoError[Row any](s beam.Scope, a spec.Aggregation, events beam.PCollectio
 	return err
 }
 
-// L3
 func TestElementsWithNoTimestamps(t *testing.T) {
 	for _, shape := range oracle.Shapes {
 		a := sumsBy(oracle.Job{Window: oracle.Seed(1).Window(shape)}.Spec().Window)
@@ -64,7 +63,6 @@ func TestElementsWithNoTimestamps(t *testing.T) {
 	}
 }
 
-// L7
 func TestBatchesTallyEveryEvent(t *testing.T) {
 	j := oracle.Job{Window: oracle.Window{Type: "fixed", Size: 1000}, Measures: []string{"count()"}}
 	events := []oracle.Event{{Time: 1, ID: "a"}, {Time: 1, ID: "a"}, {Time: 2, ID: "b"}}
@@ -117,7 +115,6 @@ func checkFit[T any](t *testing.T, measure string, fields map[string]string, bad
 	})
 }
 
-// L8
 func TestWhatTheRowCannotHoldIsRejected(t *testing.T) {
 	const text = `{"k":"good","x":"text"}`
 	checkFit[float64](t, "first(x)", nil, text, "malformed "+text)
@@ -130,7 +127,6 @@ func TestWhatTheRowCannotHoldIsRejected(t *testing.T) {
 	checkFit[float32](t, "sum(x)", nil, `{"k":"b","x":1e39}`, refused+`1e+39,"_events":1}`)
 }
 
-// L8
 func TestRowsOfAResultRejectWhatTheyCannotHold(t *testing.T) {
 	a := spec.Aggregation{
 		Time: spec.Time{Field: "t"}, Window: windows.Fixed(time.Hour), GroupBy: spec.Keys("k"),
@@ -150,7 +146,6 @@ func TestRowsOfAResultRejectWhatTheyCannotHold(t *testing.T) {
 	})
 }
 
-// L9
 func TestTimeAttributeNeedsMessages(t *testing.T) {
 	s := beam.NewPipeline().Root()
 	a := sumsBy(windows.Fixed(time.Hour))

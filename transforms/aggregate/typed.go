@@ -33,7 +33,7 @@ func init() {
 func Into[Row any](
 	s beam.Scope, a spec.Aggregation, events beam.PCollection, options ...Option,
 ) (rows, rejected beam.PCollection, err error) {
-	chosen, err := fitToEvents(s, a, events, options)
+	chosen, err := fitToEvents(s, &a, events, options)
 	if err != nil {
 		return rows, rejected, err
 	}

@@ -63,7 +63,8 @@ func (e *jsonEncoder) append(dst []byte, r *Row) []byte {
 		start, end := r.Bounds()
 		e.bounds = start.AppendJSON(append(e.bounds[:0], `{"`+WindowStartColumn+`":`...))
 		e.bounds = end.AppendJSON(append(e.bounds, `,"`+WindowEndColumn+`":`...))
-		e.start, e.end = r.Start, r.End
+		e.start = r.Start
+		e.end = r.End
 	}
 	dst = append(dst, e.bounds...)
 	for i, label := range e.labels {

@@ -101,7 +101,8 @@ func TestJSON(t *testing.T) {
 		`{"window_start":"1970-01-01T00:00:00Z","window_end":"1970-01-01T00:01:00Z","n":null,"_events":2}`: {End: 60_000, Events: 2},
 		`{"window_start":null,"window_end":null,"n":null,"_events":0,"_partial":true,"_deleted":true}`:     {Start: -record.Forever, End: record.Forever, Partial: true, Deleted: true},
 	} {
-		if row.Values = make([]record.Value, 1); string(encode(nil, &row)) != want {
+		row.Values = make([]record.Value, 1)
+		if string(encode(nil, &row)) != want {
 			t.Errorf("got %s, want %s", encode(nil, &row), want)
 		}
 	}

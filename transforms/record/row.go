@@ -20,6 +20,8 @@ type Schema struct {
 	Measures []Column
 	// Sessions says that windows are sessions, so that a row can be superseded by a longer one.
 	Sessions bool
+	// Gap is that of the sessions, in milliseconds.
+	Gap int64 `json:",omitempty"`
 }
 
 // Columns returns the keys, then the measures.

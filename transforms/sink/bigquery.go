@@ -70,18 +70,24 @@ func (fn *bigQueryFn) Setup() {
 	}
 }
 
-func (fn *bigQueryFn) ProcessElement(ctx context.Context, at beam.EventTime, batch record.Batch, emit func(beam.EventTime, record.Batch)) error {
-	if !fn.held.hold(at, batch) {
+func (fn *bigQueryFn) ProcessElement(ctx context.Context, at beam.EventTime, batch record.Batch, emit emitBatch) error {
+	isFull := fn.held.hold(at, batch)
+	if !isFull {
 		return nil
 	}
 	return fn.FinishBundle(ctx, emit)
 }
 
-func (fn *bigQueryFn) FinishBundle(ctx context.Context, emit func(beam.EventTime, record.Batch)) error {
+func (fn *bigQueryFn) FinishBundle(ctx context.Context, emit emitBatch) error {
+	return fn.held.release(ctx, fn.write, emit)
+}
+
+func (fn *bigQueryFn) write(ctx context.Context, batches []record.Batch) error {
+	write := fn.writeRows
 	if fn.Rejects {
-		return fn.held.release(ctx, watched("bq://"+fn.Table.String(), fn.writeRejects), emit)
+		write = fn.writeRejects
 	}
-	return fn.held.release(ctx, watched("bq://"+fn.Table.String(), fn.writeRows), emit)
+	return watched("bq://"+fn.Table.String(), write)(ctx, batches)
 }
 
 func (fn *bigQueryFn) Teardown() {
@@ -109,7 +115,8 @@ func (fn *bigQueryFn) writeRows(ctx context.Context, batches []record.Batch) err
 func (fn *bigQueryFn) writeRejects(ctx context.Context, batches []record.Batch) error {
 	refused, err := fn.out.write(ctx, encodeRejects(batches))
 	for _, reason := range refused { // There is nowhere else to keep it.
-		return fmt.Errorf("cannot keep a rejected event in %s (%s); send rejected events to another table", fn.Table, reason)
+		return fmt.Errorf("cannot keep a rejected event in %s (%s); send rejected events to another table",
+			fn.Table, reason)
 	}
 	return err
 }

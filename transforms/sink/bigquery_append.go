@@ -31,12 +31,13 @@ const (
 type appender struct {
 	table Table
 	slot  *slot
-	leave func()
+	// disconnect ends the appender's life.
+	disconnect func()
 }
 
 func newAppender(table Table, fields bigquery.Schema) *appender {
 	slot, leave := joinPool(table, describe(fields))
-	return &appender{table: table, slot: slot, leave: sync.OnceFunc(leave)}
+	return &appender{table: table, slot: slot, disconnect: sync.OnceFunc(leave)}
 }
 
 // appendRequest holds encoded rows end to end, and the number of each within its write.
@@ -47,15 +48,18 @@ type appendRequest struct {
 
 func (r *appendRequest) add(number int, row []byte) {
 	r.buffer = append(r.buffer, row...)
-	r.ends, r.numbers = append(r.ends, len(r.buffer)), append(r.numbers, number)
+	r.ends = append(r.ends, len(r.buffer))
+	r.numbers = append(r.numbers, number)
 }
 
 func (r *appendRequest) size() int { return len(r.buffer) + rowFraming*len(r.ends) }
 
 func (r *appendRequest) rows() [][]byte {
-	rows, start := make([][]byte, len(r.ends)), 0
+	rows := make([][]byte, len(r.ends))
+	start := 0
 	for i, end := range r.ends {
-		rows[i], start = r.buffer[start:end], end
+		rows[i] = r.buffer[start:end]
+		start = end
 	}
 	return rows
 }
@@ -83,8 +87,10 @@ func (a *appender) write(ctx context.Context, rows iter.Seq[[]byte]) (refused ma
 	var requests []*appendRequest
 	number := -1
 	for row := range rows {
-		if number++; len(row) > maxRowBytes {
-			refused[number] = fmt.Sprintf("the row has %d bytes, and at most %d go to BigQuery; shorten its text", len(row), maxRowBytes)
+		number++
+		if len(row) > maxRowBytes {
+			refused[number] = fmt.Sprintf("the row has %d bytes, and at most %d go to BigQuery; shorten its text",
+				len(row), maxRowBytes)
 			continue
 		}
 		if len(requests) == 0 || requests[len(requests)-1].size()+len(row) > requestBytes {
@@ -150,12 +156,10 @@ func (c *connection) send(
 				left = append(left, rest)
 			}
 		} else if err != nil {
-			left, failure = append(left, requests[i]), cmp.Or(failure, err)
+			left = append(left, requests[i])
+			failure = cmp.Or(failure, err)
 		}
 	}
 	// A failed send says only EOF; the answer to an earlier request has the cause.
 	return append(left, requests[len(results):]...), cmp.Or(failure, sendErr)
 }
-
-// disconnect ends the appender's life.
-func (a *appender) disconnect() { a.leave() }

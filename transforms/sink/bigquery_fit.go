@@ -19,10 +19,12 @@ func (t Table) checkIdentity(have, want *bigquery.TableMetadata) error {
 		return err
 	}
 	if old, now := nameSet(keyFields(have.Schema)), nameSet(keys); old != now {
-		return fmt.Errorf("%s holds rows grouped by %s, and this job groups by %s; write to another name, or drop that table", log, old, now)
+		return fmt.Errorf("%s holds rows grouped by %s, and this job groups by %s; "+
+			"write to another name, or drop that table", log, old, now)
 	}
 	if old, now := have.Labels[windowsLabel], want.Labels[windowsLabel]; old != "" && old != now {
-		return fmt.Errorf("%s holds %s windows, and this job makes %s windows; write to another name, or drop that table", log, old, now)
+		return fmt.Errorf("%s holds %s windows, and this job makes %s windows; "+
+			"write to another name, or drop that table", log, old, now)
 	}
 	return nil
 }
@@ -45,7 +47,8 @@ func nameSet(fields bigquery.Schema) string {
 func (t Table) requireFields(have, want bigquery.Schema) error {
 	for _, f := range want {
 		if findField(have, f.Name) == nil {
-			return fmt.Errorf("%s has no column %s; write to another name, or add it with type %s", t, f.Name, sqlType(f))
+			return fmt.Errorf("%s has no column %s; write to another name, or add it with type %s",
+				t, f.Name, sqlType(f))
 		}
 	}
 	return nil
@@ -57,13 +60,14 @@ func (t Table) missingFields(have, want bigquery.Schema) (missing bigquery.Schem
 		if old := findField(have, f.Name); old == nil {
 			missing = append(missing, f)
 		} else if sqlType(old) != sqlType(f) {
-			return nil, fmt.Errorf("the column %s is %s in %s, and %s in this job; rename it in the job, or write to another name",
-				f.Name, sqlType(old), t, sqlType(f))
+			return nil, fmt.Errorf("the column %s is %s in %s, and %s in this job; "+
+				"rename it in the job, or write to another name", f.Name, sqlType(old), t, sqlType(f))
 		}
 	}
 	for _, old := range have {
 		if old.Required && old.DefaultValueExpression == "" && findField(want, old.Name) == nil {
-			return nil, fmt.Errorf("%s requires the column %s, which this job does not write; make it nullable, or write to another name", t, old.Name)
+			return nil, fmt.Errorf("%s requires the column %s, which this job does not write; "+
+				"make it nullable, or write to another name", t, old.Name)
 		}
 	}
 	return missing, nil

@@ -17,10 +17,14 @@ import (
 )
 
 var fieldTypes = map[record.Kind]bigquery.FieldType{
-	record.String: bigquery.StringFieldType, record.Int: bigquery.IntegerFieldType, record.Float: bigquery.FloatFieldType,
-	record.Decimal: bigquery.NumericFieldType, record.Bool: bigquery.BooleanFieldType,
-	record.Timestamp: bigquery.TimestampFieldType, record.JSON: bigquery.JSONFieldType,
-	record.Any: bigquery.JSONFieldType,
+	record.String:    bigquery.StringFieldType,
+	record.Int:       bigquery.IntegerFieldType,
+	record.Float:     bigquery.FloatFieldType,
+	record.Decimal:   bigquery.NumericFieldType,
+	record.Bool:      bigquery.BooleanFieldType,
+	record.Timestamp: bigquery.TimestampFieldType,
+	record.JSON:      bigquery.JSONFieldType,
+	record.Any:       bigquery.JSONFieldType,
 }
 
 // protoTypes holds the types that do not travel as strings.
@@ -133,33 +137,38 @@ func neededRejectFields() bigquery.Schema {
 
 func rejectLayout() *bigquery.TableMetadata {
 	return &bigquery.TableMetadata{
-		Schema: rejectFields(), TimePartitioning: &bigquery.TimePartitioning{Type: bigquery.DayPartitioningType, Field: "time"},
+		Schema:           rejectFields(),
+		TimePartitioning: &bigquery.TimePartitioning{Type: bigquery.DayPartitioningType, Field: "time"},
 	}
 }
 
 var (
 	legalColumn  = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	bannedColumn = regexp.MustCompile(
-		`(?i)^(_TABLE_|_FILE_|_PARTITION|_ROW_TIMESTAMP|__ROOT__|_COLIDENTIFIER|_CHANGE_(TYPE|SEQUENCE_NUMBER|TIMESTAMP)|_m_)`)
+	bannedColumn = regexp.MustCompile(`(?i)^(_TABLE_|_FILE_|_PARTITION|_ROW_TIMESTAMP|__ROOT__|_COLIDENTIFIER|` +
+		`_CHANGE_(TYPE|SEQUENCE_NUMBER|TIMESTAMP)|_m_)`)
 	legalTable = regexp.MustCompile(`^[\w.:-]+/\w+/[\w-]+$`)
 )
 
 // Check reports, with no network, a name or a type that BigQuery could not take.
 func (t Table) Check(schema record.Schema) error {
 	if !legalTable.MatchString(t.Project + "/" + t.Dataset + "/" + t.Name) {
-		return fmt.Errorf("%q is not a BigQuery name; write PROJECT.DATASET.NAME, with letters, digits and _", t.String())
+		return fmt.Errorf("%q is not a BigQuery name; write PROJECT.DATASET.NAME, with letters, digits and _", t)
 	}
 	fields := t.fields(schema)
 	for i, f := range fields {
 		switch twin := findField(fields[:i], f.Name); {
 		case !legalColumn.MatchString(f.Name) || len(f.Name) > 300:
-			return fmt.Errorf("%q cannot name a BigQuery column; rename it, with at most 300 letters, digits and _, and no digit first", f.Name)
+			return fmt.Errorf("%q cannot name a BigQuery column; "+
+				"rename it, with at most 300 letters, digits and _, and no digit first", f.Name)
 		case bannedColumn.MatchString(f.Name):
-			return fmt.Errorf("%q cannot name a BigQuery column, since %s is reserved; rename it", f.Name, bannedColumn.FindString(f.Name))
+			return fmt.Errorf("%q cannot name a BigQuery column, since %s is reserved; rename it",
+				f.Name, bannedColumn.FindString(f.Name))
 		case twin != nil:
-			return fmt.Errorf("%q and %q would be one column in BigQuery, which ignores case; rename one", twin.Name, f.Name)
+			return fmt.Errorf("%q and %q would be one column in BigQuery, which ignores case; rename one",
+				twin.Name, f.Name)
 		case f.Type == "" || f.Type == bigquery.JSONFieldType && i < len(windowFields)+len(schema.Keys):
-			return fmt.Errorf("the column %q needs one type to go into BigQuery; declare its field under fields", f.Name)
+			return fmt.Errorf("the column %q needs one type to go into BigQuery; "+
+				"declare its field under fields", f.Name)
 		}
 	}
 	return nil
@@ -185,7 +194,8 @@ func createTableSQL(t Table, layout *bigquery.TableMetadata) string {
 	for _, f := range layout.Schema {
 		columns = append(columns, "  "+bqlog.Quote(f.Name)+" "+sqlType(f))
 	}
-	ddl := fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (\n%s\n)", bqlog.Quote(t.String()), strings.Join(columns, ",\n"))
+	ddl := fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (\n%s\n)",
+		bqlog.Quote(t.String()), strings.Join(columns, ",\n"))
 	if by := layout.TimePartitioning; by != nil {
 		ddl += "\nPARTITION BY DATE(" + bqlog.Quote(by.Field) + ")"
 	}

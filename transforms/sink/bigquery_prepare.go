@@ -46,6 +46,14 @@ func (t Table) Prepare(ctx context.Context, schema record.Schema) error {
 	})
 }
 
+// AddColumns lets a table that Prepare has made take the rows of a second schema with the same keys,
+// such as that of a job before an edit. It leaves the view as it is.
+func (t Table) AddColumns(ctx context.Context, schema record.Schema) error {
+	log := t.stored()
+	log.Direct = true
+	return log.Prepare(ctx, schema)
+}
+
 // PrepareRejects makes the dataset and the table of rejected events where they are missing,
 // and adds the columns that the table lacks.
 func (t Table) PrepareRejects(ctx context.Context) error {
@@ -65,7 +73,9 @@ func (t Table) restClient(ctx context.Context) (*bigquery.Client, error) {
 	return client, t.explain(err, "connect to", editorRole)
 }
 
-func (t Table) prepare(ctx context.Context, schema record.Schema, steps func(context.Context, *bigquery.Dataset) error) error {
+func (t Table) prepare(
+	ctx context.Context, schema record.Schema, steps func(context.Context, *bigquery.Dataset) error,
+) error {
 	if err := t.Check(schema); err != nil {
 		return err
 	}
@@ -126,7 +136,8 @@ func (t Table) create(ctx context.Context, dataset *bigquery.Dataset, layout *bi
 }
 
 func (t Table) ensureTable(
-	ctx context.Context, dataset *bigquery.Dataset, want *bigquery.TableMetadata, check func(*bigquery.TableMetadata) error,
+	ctx context.Context, dataset *bigquery.Dataset, want *bigquery.TableMetadata,
+	check func(*bigquery.TableMetadata) error,
 ) error {
 	have, err := t.look(ctx, dataset)
 	switch {
@@ -135,7 +146,8 @@ func (t Table) ensureTable(
 	case have == nil:
 		return t.createTable(ctx, dataset, want)
 	case have.Type != bigquery.RegularTable:
-		return fmt.Errorf("%s is a %s, and rows can be appended only to a table; choose another name", t, strings.ToLower(string(have.Type)))
+		return fmt.Errorf("%s is a %s, and rows can be appended only to a table; choose another name",
+			t, strings.ToLower(string(have.Type)))
 	}
 	if err := check(have); err != nil {
 		return err
@@ -144,7 +156,8 @@ func (t Table) ensureTable(
 	if len(added) == 0 {
 		return err
 	}
-	_, err = dataset.Table(t.Name).Update(ctx, bigquery.TableMetadataToUpdate{Schema: slices.Concat(have.Schema, added)}, have.ETag)
+	update := bigquery.TableMetadataToUpdate{Schema: slices.Concat(have.Schema, added)}
+	_, err = dataset.Table(t.Name).Update(ctx, update, have.ETag)
 	return t.explain(err, "add the column "+added[0].Name+" to", editorRole)
 }
 
@@ -152,8 +165,10 @@ func (t Table) ensureTable(
 func (t Table) createTable(ctx context.Context, dataset *bigquery.Dataset, layout *bigquery.TableMetadata) error {
 	err := t.createAndSay(ctx, dataset, layout)
 	if gcp.HasStatus(err, http.StatusNotFound) {
-		if err := t.createDatasetAndSay(ctx, dataset); err != nil && !gcp.HasStatus(err, http.StatusConflict) {
-			return t.explain(err, "create the dataset of", "roles/bigquery.user on the project, or create the dataset yourself")
+		err = t.createDatasetAndSay(ctx, dataset)
+		if err != nil && !gcp.HasStatus(err, http.StatusConflict) {
+			const role = "roles/bigquery.user on the project, or create the dataset yourself"
+			return t.explain(err, "create the dataset of", role)
 		}
 		err = t.create(ctx, dataset, layout)
 	}

@@ -26,7 +26,9 @@ func init() {
 // a window and key, and version is its _events. Of two with one version, that with the greater written,
 // a time in microseconds, stands. It returns each batch once it is published, with any row too large
 // for a message added to its rejects.
-func Topic(s beam.Scope, topic string, schema record.Schema, batches beam.PCollection, partial ...PartialRows) beam.PCollection {
+func Topic(
+	s beam.Scope, topic string, schema record.Schema, batches beam.PCollection, partial ...PartialRows,
+) beam.PCollection {
 	fn := &topicFn{Topic: topic, Schema: schema, Partial: cmp.Or(partial...)}
 	return beam.ParDo(s.Scope("Topic"), fn, batches)
 }
@@ -78,14 +80,15 @@ func (fn *topicFn) Setup(ctx context.Context) (err error) {
 	return err
 }
 
-func (fn *topicFn) ProcessElement(ctx context.Context, at beam.EventTime, batch record.Batch, emit func(beam.EventTime, record.Batch)) error {
-	if !fn.held.hold(at, batch) {
+func (fn *topicFn) ProcessElement(ctx context.Context, at beam.EventTime, batch record.Batch, emit emitBatch) error {
+	isFull := fn.held.hold(at, batch)
+	if !isFull {
 		return nil
 	}
 	return fn.FinishBundle(ctx, emit)
 }
 
-func (fn *topicFn) FinishBundle(ctx context.Context, emit func(beam.EventTime, record.Batch)) error {
+func (fn *topicFn) FinishBundle(ctx context.Context, emit emitBatch) error {
 	return fn.held.release(ctx, watched(fn.Topic, fn.write), emit)
 }
 
@@ -106,11 +109,13 @@ func (fn *topicFn) write(ctx context.Context, batches []record.Batch) error {
 	size := 0
 	for message := range messages {
 		pending = append(pending, message)
-		if size += batchOverhead + len(message.Data); size >= heldBytes {
+		size += batchOverhead + len(message.Data)
+		if size >= heldBytes {
 			if err := fn.publisher.Publish(ctx, pending); err != nil {
 				return err
 			}
-			pending, size = nil, 0
+			pending = nil
+			size = 0
 		}
 	}
 	refuseRows(batches, fn.Schema, fn.Topic, refused)
@@ -121,7 +126,8 @@ func (fn *topicFn) write(ctx context.Context, batches []record.Batch) error {
 func (fn *topicFn) rowMessages(batches []record.Batch, refused map[int]string) iter.Seq[record.Message] {
 	schema := fn.Schema
 	return func(yield func(record.Message) bool) {
-		encode, number := schema.JSONEncoder(), -1
+		encode := schema.JSONEncoder()
+		number := -1
 		var id, data []byte
 		for _, batch := range batches {
 			isClosed := string(batch.Receipt) == output.ClosedReceipt
@@ -133,9 +139,11 @@ func (fn *topicFn) rowMessages(batches []record.Batch, refused map[int]string) i
 					}
 					continue
 				}
-				id, data = schema.AppendID(id[:0], row), encode(data[:0], row)
+				id = schema.AppendID(id[:0], row)
+				data = encode(data[:0], row)
 				if len(data) > gcp.MaxPublishBytes {
-					refused[number] = fmt.Sprintf("the row has %d bytes, and Pub/Sub takes %d; shorten its text", len(data), gcp.MaxPublishBytes)
+					refused[number] = fmt.Sprintf("the row has %d bytes, and Pub/Sub takes %d; shorten its text",
+						len(data), gcp.MaxPublishBytes)
 					continue
 				}
 				digest := sha256.Sum256(id) // A key may be longer than an attribute.
@@ -158,7 +166,9 @@ func rejectMessages(batches []record.Batch) iter.Seq[record.Message] {
 			for _, reject := range batch.Rejects {
 				parts := splitReject(reject)
 				for i, part := range parts {
-					attributes := map[string]string{"cause": part.Cause, "part": strconv.Itoa(i + 1), "parts": strconv.Itoa(len(parts))}
+					attributes := map[string]string{
+						"cause": part.Cause, "part": strconv.Itoa(i + 1), "parts": strconv.Itoa(len(parts)),
+					}
 					if !yield(record.Message{Data: part.AppendJSON(nil), Attributes: attributes}) {
 						return
 					}

@@ -12,6 +12,8 @@ import (
 
 	"github.com/mullion/mullion/internal/lineage"
 	"github.com/mullion/mullion/internal/replay"
+	"github.com/mullion/mullion/internal/runner"
+	"github.com/mullion/mullion/internal/stages"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -69,6 +71,7 @@ func ToBigQuery(s beam.Scope, table string, rows beam.PCollection, keys ...strin
 
 	s = s.Scope("ToBigQuery " + t.Name)
 	run := beam.ParDo(s, &prepareFn{Place: place}, beam.Impulse(s))
+	endLocally(s, run)
 	batches := sources.CoverForTable(s, place.Schema, encoder.toBatches(s, rows))
 	out := writer{Place: place, Sources: sources}
 	if len(sources) > 0 {
@@ -78,10 +81,11 @@ func ToBigQuery(s beam.Scope, table string, rows beam.PCollection, keys ...strin
 	}
 	done := replay.Done(s, beam.ParDo(s, &writeInRunFn{Writer: out}, batches, beam.SideInput{Input: run}))
 	if t.Backfill {
-		beam.ParDo0(s, &replaceFn{Place: place}, run, beam.SideInput{Input: done})
+		endLocally(s, beam.ParDo(s, &replaceFn{Place: place}, run, beam.SideInput{Input: done}))
 		return nil
 	}
-	return sources.SendReceipts(s, done, replay.Sink{})
+	endLocally(s, done)
+	return nil
 }
 
 // RejectsToBigQuery appends a PCollection<record.Reject>, in any windows, to a plain table, at least once.
@@ -102,10 +106,20 @@ func RejectsToBigQuery(s beam.Scope, table string, rejects beam.PCollection) err
 	sources := replay.SourcesOf(lineage.Of(s, rejects))
 
 	s = s.Scope("RejectsToBigQuery " + t.Name)
-	beam.ParDo(s, &prepareFn{Place: place}, beam.Impulse(s))
+	endLocally(s, beam.ParDo(s, &prepareFn{Place: place}, beam.Impulse(s)))
 	batches := beam.ParDo(s, batchOfReject, beam.WindowInto(s, window.NewGlobalWindows(), rejects))
-	written := beam.ParDo(s, &writeFn{Writer: writer{Place: place, Sources: sources}}, batches)
-	return sources.SendReceipts(s, replay.Done(s, written), replay.Sink{})
+	done := replay.Done(s, beam.ParDo(s, &writeFn{Writer: writer{Place: place, Sources: sources}}, batches))
+	if len(sources) == 0 {
+		endLocally(s, done)
+	}
+	return sources.SendReceipts(s, done, replay.Sink{})
+}
+
+// endLocally keeps Prism from spinning while a last step waits for BigQuery.
+func endLocally(s beam.Scope, last beam.PCollection) {
+	if runner.Chosen().IsLocal() {
+		stages.EndWith(s, last)
+	}
 }
 
 func batchOfReject(reject record.Reject) record.Batch {

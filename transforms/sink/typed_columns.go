@@ -42,8 +42,12 @@ func newTypedFn(rows beam.PCollection, from origin, keys []string) (*structsFn, 
 	}
 	fn := withColumns(t.columns, keyColumns)
 	fn.Bookkeeping = t.bookkeeping
-	inBeamSessions := rows.WindowingStrategy().Fn.Kind == window.Sessions
-	fn.Schema.Sessions = inBeamSessions || from.schema != nil && from.schema.Sessions
+	if windows := rows.WindowingStrategy().Fn; windows.Kind == window.Sessions {
+		fn.Schema.Gap = windows.Gap.Milliseconds()
+	} else if from.schema != nil {
+		fn.Schema.Gap = from.schema.Gap
+	}
+	fn.Schema.Sessions = fn.Schema.Gap > 0
 	return fn, nil
 }
 

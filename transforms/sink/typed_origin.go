@@ -29,21 +29,11 @@ func originOf(rows lineage.Lineage) origin {
 			break
 		}
 		if step.Input[0].From.Type().Type() == reflect.TypeFor[stages.WindowRows]() {
-			return origin{schema: schemaBefore(rows), isRowForRow: isRowForRow}
+			return origin{schema: &stages.PlansOfRows(rows)[0].Schema, isRowForRow: isRowForRow}
 		}
 		isRowForRow = isRowForRow && returnsOneForEach(step)
 	}
 	return origin{}
-}
-
-// schemaBefore returns the schema of the nearest aggregation.
-func schemaBefore(rows lineage.Lineage) *record.Schema {
-	for step := range rows.Path() {
-		if schema, found := stages.SchemaOfRows(step); found {
-			return &schema
-		}
-	}
-	return nil
 }
 
 func returnsOneForEach(step *graph.MultiEdge) bool {

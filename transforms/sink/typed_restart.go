@@ -55,7 +55,7 @@ func (p place) withdrawStale(ctx context.Context, sources replay.Sources, waterm
 		return err
 	}
 	defer out.Teardown()
-	return watched("bq://"+p.Table.String(), out.writeRows)(ctx, []record.Batch{{Rows: tombstones}})
+	return out.write(ctx, []record.Batch{{Rows: tombstones}})
 }
 
 // writeNewRejects writes the rejects that no earlier run has. Every source is told, since any may have had the event.
@@ -74,7 +74,7 @@ func (w *writer) writeNewRejects(ctx context.Context, out *bigQueryFn, rejects [
 	if len(rejects) == 0 {
 		return nil
 	}
-	if err := watched("bq://"+table, out.writeRejects)(ctx, []record.Batch{{Rejects: rejects}}); err != nil {
+	if err := out.write(ctx, []record.Batch{{Rejects: rejects}}); err != nil {
 		return err
 	}
 	for _, written := range all {

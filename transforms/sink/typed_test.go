@@ -85,7 +85,6 @@ func onEachRunner(t *testing.T, test func(*testing.T, *emulate.Services, func(bu
 	}
 }
 
-// L2
 func TestRowsKeepTheirWindowsThroughAParDo(t *testing.T) {
 	var sales []sale
 	for minute := range int64(3) {
@@ -119,6 +118,20 @@ func TestIntosFieldsAreBookkeepingAndItsSessionsGetTheirView(t *testing.T) {
 		}
 		wantQuery(t, services, `SELECT * FROM "d.t"`, "1970-01-01T00:00:00Z 1970-01-01T00:02:30Z a 7 3 false")
 		wantQuery(t, services, `SELECT shop_id, total FROM "d.t"`, "a 7")
+	})
+}
+
+func TestRecentSessionsIncludeAnOpenOneWithALongGap(t *testing.T) {
+	onEachRunner(t, func(t *testing.T, services *emulate.Services, run func(func(beam.Scope) error)) {
+		const day = 24 * time.Hour
+		run(func(s beam.Scope) error {
+			return ToBigQuery(s, "p.d.t", takingsOf(t, s, windows.Sessions(3*day), saleAt(time.Now().Unix(), "a", 1)))
+		})
+		since := time.Now().Add(2 * day).UTC().Format(time.RFC3339)
+		_, rows, err := services.Query("SELECT shop_id FROM `p.d.t_since`('" + since + "')")
+		if err != nil || len(rows) != 1 {
+			t.Errorf("got the rows %v (%v), want the open session", rows, err)
+		}
 	})
 }
 

@@ -28,8 +28,6 @@ func init() {
 	register.Iter1[int64]()
 }
 
-type emitBatch = func(beam.EventTime, record.Batch)
-
 // place is a table that a pipeline makes for itself.
 type place struct {
 	// ID is that of one call in one graph.
@@ -147,7 +145,7 @@ func (w *writer) write(ctx context.Context, batches []record.Batch) error {
 	if err := w.noteRows(ctx, batches); err != nil {
 		return err
 	}
-	if err := watched("bq://"+w.Place.Table.String(), w.out.writeRows)(ctx, batches); err != nil {
+	if err := w.out.write(ctx, batches); err != nil {
 		return err
 	}
 	if refused := rejectsOf(batches); len(refused) > 0 {
@@ -249,8 +247,8 @@ func (fn *writeInRunFn) Teardown() { fn.Writer.close() }
 // replaceFn withdraws what only earlier runs have in this run's windows. Its side input makes it wait for every write.
 type replaceFn struct{ Place place }
 
-func (fn *replaceFn) ProcessElement(ctx context.Context, run string, _ func(*int64) bool) error {
+func (fn *replaceFn) ProcessElement(ctx context.Context, run string, _ func(*int64) bool) (string, error) {
 	t := fn.Place.Table
 	t.Run = run
-	return t.Replace(ctx, fn.Place.Schema)
+	return run, t.Replace(ctx, fn.Place.Schema)
 }

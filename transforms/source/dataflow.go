@@ -30,9 +30,11 @@ func Dataflow(s beam.Scope, name, timeAttribute string) (beam.PCollection, error
 	if err != nil {
 		return beam.PCollection{}, err
 	}
-	options := pubsubio.ReadOptions{Subscription: place.ID, TimestampAttribute: timeAttribute, WithAttributes: true}
+	options := pubsubio.ReadOptions{TimestampAttribute: timeAttribute, WithAttributes: true}
 	if place.IsTopic {
-		options.Topic, options.Subscription = place.ID, ""
+		options.Topic = place.ID
+	} else {
+		options.Subscription = place.ID
 	}
 	s = s.Scope("PubSub")
 	return beam.ParDo(s, toMessage, pubsubio.Read(s, place.Project, options)), nil

@@ -1,11 +1,16 @@
 package source_test
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
+	"google.golang.org/grpc/codes"
+
+	"github.com/mullion/mullion/internal/fake/emulate"
 	"github.com/mullion/mullion/internal/oracle"
 )
 
@@ -83,4 +88,25 @@ func TestAGlobalWindowThatHasLostMessagesIsPartial(t *testing.T) {
 		t.Errorf("the log is:\n%s", logged)
 	}
 	r.wantCells(`SELECT m0, _partial FROM "d.totals"`, "[7 true]")
+}
+
+func TestAnOutageAtTheStartIsReportedAndOutlasted(t *testing.T) {
+	r := newRig(t, program{Runner: "prism", Window: minutes})
+	r.Inject(emulate.Faults{Fail: map[string]codes.Code{"tables.get": codes.Unavailable}})
+	r.publish(10, longAgo, minute)
+	command := r.command(soon)
+	log, err := command.StderrPipe()
+	mustSucceed(t, errors.Join(err, command.Start()))
+	hasWarned := false
+	for lines := bufio.NewScanner(log); lines.Scan(); {
+		if strings.Contains(lines.Text(), "waited 5s for the output bq://p.d.totals") {
+			hasWarned = true
+			r.Inject(emulate.Faults{})
+		}
+	}
+	mustSucceed(t, command.Wait())
+	if !hasWarned {
+		t.Error("the program did not warn")
+	}
+	r.wantOraclesRows()
 }

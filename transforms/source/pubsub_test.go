@@ -29,7 +29,6 @@ func untilIdleIn(dir string) []source.Option {
 	return []source.Option{source.StateDir(dir), source.UntilIdle(soon)}
 }
 
-// L6
 func TestTheDirectRunnerReadsTheBacklogAndEnds(t *testing.T) {
 	services := startPubSub(t)
 	t.Chdir(t.TempDir())
@@ -50,7 +49,6 @@ func TestTheDirectRunnerReadsTheBacklogAndEnds(t *testing.T) {
 	mustSucceed(t, execute(t.Context(), "direct", p))
 }
 
-// L5
 func TestARetryInTheSameProcessGetsTheAckedMessages(t *testing.T) {
 	for _, runner := range localRunners {
 		t.Run(runner, func(t *testing.T) {

@@ -12,6 +12,8 @@ import (
 	"github.com/mullion/mullion/transforms/record"
 )
 
+type emitBatch = func(beam.EventTime, record.Batch)
+
 func init() { register.Emitter2[beam.EventTime, record.Batch]() }
 
 const (
@@ -33,7 +35,8 @@ type heldBatches struct {
 
 // hold adds a batch, and reports whether it is time to release. The source waits for a receipt, so that is never held.
 func (h *heldBatches) hold(at beam.EventTime, batch record.Batch) (full bool) {
-	h.batches, h.times = append(h.batches, batch), append(h.times, at)
+	h.batches = append(h.batches, batch)
+	h.times = append(h.times, at)
 	h.size += batchOverhead + len(batch.Rows) + len(batch.Receipt)
 	for _, reject := range batch.Rejects {
 		h.size += batchOverhead + len(reject.Payload) + len(reject.Header)
@@ -42,9 +45,7 @@ func (h *heldBatches) hold(at beam.EventTime, batch record.Batch) (full bool) {
 }
 
 // release passes the batches on with their own timestamps, once write, which may add rejects, has succeeded.
-func (h *heldBatches) release(
-	ctx context.Context, write func(context.Context, []record.Batch) error, emit func(beam.EventTime, record.Batch),
-) error {
+func (h *heldBatches) release(ctx context.Context, write writeBatches, emit emitBatch) error {
 	held := *h
 	*h = heldBatches{}
 	before := held.refused()
@@ -74,13 +75,15 @@ func refuseRows(batches []record.Batch, schema record.Schema, origin string, rea
 	if len(reasons) == 0 {
 		return
 	}
-	encode, number := schema.JSONEncoder(), 0
+	encode := schema.JSONEncoder()
+	number := 0
 	for i := range batches {
 		batch := &batches[i]
 		batch.Rejects = slices.Clip(batch.Rejects) // Another step may hold the same element.
 		for row := range schema.Rows(batch.Rows) {
 			if reason, refused := reasons[number]; refused {
-				reject := record.Reject{Cause: record.Refused, Reason: reason, Origin: origin, Payload: encode(nil, row)}
+				reject := record.Reject{Cause: record.Refused, Reason: reason, Origin: origin}
+				reject.Payload = encode(nil, row)
 				batch.Rejects = append(batch.Rejects, reject.By(batch.Aggregation))
 				batch.Tally.Refused++
 			}
@@ -91,7 +94,8 @@ func refuseRows(batches []record.Batch, schema record.Schema, origin string, rea
 
 // splitReject cuts a reject into parts that a service takes. Their payloads, joined, are the original.
 func splitReject(reject record.Reject) (parts []record.Reject) {
-	reject.Reason, reject.Origin = clipNote(reject.Reason), clipNote(reject.Origin)
+	reject.Reason = clipNote(reject.Reason)
+	reject.Origin = clipNote(reject.Origin)
 	reject.MessageID = validText(reject.MessageID)
 	reject.Header = validText(reject.Header)
 	for rest := reject.Payload; len(rest) > 0 || parts == nil; {
@@ -99,7 +103,8 @@ func splitReject(reject record.Reject) (parts []record.Reject) {
 		for end < len(rest) && end > partBytes-utf8.UTFMax && !utf8.RuneStart(rest[end]) {
 			end--
 		}
-		reject.Payload, rest = rest[:end], rest[end:]
+		reject.Payload = rest[:end]
+		rest = rest[end:]
 		parts = append(parts, reject)
 	}
 	return parts

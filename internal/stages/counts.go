@@ -14,11 +14,11 @@ const (
 	mostHeld = 31
 )
 
-// held is the counts that a fold has yet to add to Beam's counters.
+// pendingCounts is the counts that a fold has yet to add to Beam's counters.
 //
 // Beam makes a counter anew for each bundle, which costs about as much as to fold an event. So a stream that is given
 // tiny bundles very fast counts several at a time. A bundle with anything but counted and filtered events never waits.
-type held struct {
+type pendingCounts struct {
 	configs configs
 	// tallies has one for each aggregation.
 	tallies []record.Tally
@@ -27,26 +27,28 @@ type held struct {
 	since   time.Duration
 }
 
-func newHeld(all configs) held { return held{configs: all, tallies: make([]record.Tally, len(all))} }
+func newPendingCounts(all configs) pendingCounts {
+	return pendingCounts{configs: all, tallies: make([]record.Tally, len(all))}
+}
 
-// started is the zero of a held's clock. The time since is half as dear to ask for as the time of day.
+// started is when the process began. The time since then costs half as much to read as the time of day.
 var started = time.Now()
 
-func (h *held) endBundle(ctx context.Context, now time.Duration) {
-	if now-h.since >= time.Second {
-		h.since = now
-		h.bundles = 0
+func (p *pendingCounts) endBundle(ctx context.Context, now time.Duration) {
+	if now-p.since >= time.Second {
+		p.since = now
+		p.bundles = 0
 	}
-	h.bundles++
-	env := &h.configs[0].Env
-	mayHold := h.bundles > busyBundles && env.Stream && env.Distributed
-	for i := range h.tallies {
-		tally := &h.tallies[i]
+	p.bundles++
+	env := &p.configs[0].Env
+	mayHold := p.bundles > busyBundles && env.Stream && env.Distributed
+	for i := range p.tallies {
+		tally := &p.tallies[i]
 		isRoutine := *tally == record.Tally{Counted: tally.Counted, Filtered: tally.Filtered}
 		if mayHold && isRoutine && tally.Read() <= mostHeld {
 			continue
 		}
-		count(ctx, h.configs[i].countedAs(), *tally)
+		count(ctx, p.configs[i].countedAs(), *tally)
 		*tally = record.Tally{}
 	}
 }
