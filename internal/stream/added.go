@@ -32,6 +32,15 @@ func (s *Stream) MissedBefore(t time.Time) {
 	}
 }
 
+// ExpectMissed is MissedBefore for a stream that has started. Any goroutine may call it.
+func (s *Stream) ExpectMissed(before time.Time) { s.missedBefore.Store(&before) }
+
+func (s *Stream) takeMissed() {
+	if before := s.missedBefore.Swap(nil); before != nil {
+		s.MissedBefore(*before)
+	}
+}
+
 // OwnsRun returns a test of whether this stream's rows may carry a run id. Any goroutine may use that.
 func (s *Stream) OwnsRun() func(run string) bool {
 	own := s.header.Run

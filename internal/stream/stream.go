@@ -87,6 +87,9 @@ type Stream struct {
 
 	statusLock sync.Mutex
 	status     Status
+
+	// missedBefore holds the time that ExpectMissed was given, until the next step.
+	missedBefore atomic.Pointer[time.Time]
 }
 
 // Run returns the id by which the job claims its files, for as long as this state lives.
@@ -151,6 +154,7 @@ func (s *Stream) Next(ctx context.Context) (batches []record.Batch, more bool, e
 		if err := s.takeReceipts(); err != nil {
 			return nil, false, err
 		}
+		s.takeMissed()
 		switch {
 		case s.writing:
 		case s.stop.how != notEnded:
