@@ -59,7 +59,8 @@ func (st *start) causeOfGap(s *stream.Stream) string {
 	earlier, since := st.trail.Earlier(), st.trail.Since(s.Run())
 	switch {
 	case !s.Resumed() && st.trail.HasUnnamed(): // A run over files, or a failure to read, leaves the same sign.
-		return fmt.Sprintf("%s does not rule out that a stream ran before, and the folder %s has no state", earlier, st.dir)
+		return fmt.Sprintf("%s does not rule out that a stream ran before, and the folder %s has no state",
+			earlier, st.dir)
 	case !s.Resumed() && earlier != "":
 		return fmt.Sprintf("%s shows that a stream ran before, whose state is not in the folder %s", earlier, st.dir)
 	case s.Resumed() && since != "":
@@ -71,8 +72,8 @@ func (st *start) causeOfGap(s *stream.Stream) string {
 }
 
 // claim leaves the traces of a stream that has started, and has yet to ack anything.
-// It watches for a second reader until stop is called.
-func (st *start) claim(ctx context.Context, s *stream.Stream) (stop func(), err error) {
+// It watches for a second reader until stop is called, and calls fail if this one must give way.
+func (st *start) claim(ctx context.Context, s *stream.Stream, fail func(error)) (stop func(), err error) {
 	if !s.Resumed() {
 		slog.Info("made a journal in " + st.dir + ", which holds this job's open windows between runs")
 	}
@@ -80,5 +81,6 @@ func (st *start) claim(ctx context.Context, s *stream.Stream) (stop func(), err 
 		return nil, fmt.Errorf("cannot write the journal in %s: %w", st.dir, err)
 	}
 	st.trail.Leave(ctx, s.Run())
-	return st.trail.Watch(ctx, s.Run(), s.OwnsRun()), nil
+	reader := traces.Reader{Run: s.Run(), OwnsRows: s.OwnsRun(), ExpectMissed: s.ExpectMissed, GiveWay: fail}
+	return st.trail.Watch(ctx, reader), nil
 }

@@ -86,12 +86,12 @@ func (r *localRun) announce(client *subscription.Client) {
 func (r *localRun) writeStream(
 	ctx context.Context, start *start, s *stream.Stream, sinks jobgraph.Sinks, writer *output.Stream,
 ) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	if err := s.Start(ctx, writer); err != nil {
 		return err
 	}
-	stopWatching, err := start.claim(ctx, s)
+	stopWatching, err := start.claim(ctx, s, cancel)
 	if err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func (r *localRun) writeStream(
 		return stages.FromFeed(scope, labels, feed, r.Runner == Direct)
 	})
 	stopWatching()
-	cancel() // After a failure the source may still be waiting.
+	cancel(nil) // After a failure the source may still be waiting.
 	feeding.Lock()
 	defer feeding.Unlock()
 	feed.Release()

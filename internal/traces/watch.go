@@ -18,38 +18,51 @@ type labelled interface {
 
 // Labels are free to read. A query is billed, so the pauses between those grow much longer.
 const (
-	firstLabelPause, lastLabelPause = 500 * time.Millisecond, 15 * time.Second
+	firstLabelPause, lastLabelPause = 500 * time.Millisecond, 8 * time.Second // Under the default wait.
 	firstQueryPause, lastQueryPause = 2 * time.Second, time.Hour
+	// A stream gives way to another only while it is a newcomer, so one that keeps restarting cannot unseat the first.
+	newcomerAge = time.Minute
 	// lastLookTimeout keeps a stop quick.
 	lastLookTimeout = 1500 * time.Millisecond
 )
 
+// Reader is a stream that has started.
+type Reader struct {
+	Run string
+	// OwnsRows reports whether a _run is one of this job's.
+	OwnsRows func(run string) bool
+	// ExpectMissed is told the time before which another reader may have taken events, which may be yet to come.
+	ExpectMissed func(before time.Time)
+	// GiveWay must end the stream at once.
+	GiveWay func(cause error)
+}
+
 // watcher looks for another stream that reads the subscription at the same time.
 type watcher struct {
 	*Trail
-	run      string
-	ownsRows func(run string) bool
-	started  time.Time
-
-	// rivals are the runs whose traces have been seen.
+	Reader
+	started time.Time
+	// rivals are the runs whose traces have replaced this one's.
 	rivals    []string
 	hasWarned atomic.Bool
 }
 
-// Watch warns of any other stream that reads the subscription, until stop is called. Call it after Leave.
-// ownsRows reports whether a _run is one of this job's. A look that fails is tried again later, in silence.
-func (t *Trail) Watch(ctx context.Context, run string, ownsRows func(run string) bool) (stop func()) {
-	w := &watcher{Trail: t, run: run, ownsRows: ownsRows, started: time.Now()}
+// Watch looks for any other stream that reads the subscription, until stop is called. Call it after Leave.
+// A look that fails is tried again later, in silence.
+func (t *Trail) Watch(ctx context.Context, reader Reader) (stop func()) {
+	w := &watcher{Trail: t, Reader: reader, started: time.Now()}
 	watching, cancel := context.WithCancel(ctx)
+	lookAtLabels := func(ctx context.Context) { w.lookAtLabels(ctx, w.Run) }
 	var group sync.WaitGroup
-	group.Go(func() { repeat(watching, firstLabelPause, lastLabelPause, 1.1, w.lookAtLabels) })
+	group.Go(func() { repeat(watching, firstLabelPause, lastLabelPause, 1.1, lookAtLabels) })
 	group.Go(func() { repeat(watching, firstQueryPause, lastQueryPause, 2, w.lookAtRows) })
 	return func() {
 		cancel()
 		group.Wait()
 		last, cancel := context.WithTimeout(ctx, lastLookTimeout)
 		defer cancel()
-		w.lookAtLabels(last)
+		// It is too late to mark rows, so the next run must find a trace that is not its own.
+		w.lookAtLabels(last, w.Run+"-ended")
 		w.lookAtRows(last)
 	}
 }
@@ -68,9 +81,9 @@ func repeat(ctx context.Context, pause, longest time.Duration, growth float64, l
 	}
 }
 
-// lookAtLabels finds a stream that has replaced this run's trace. It puts the trace back, once, so that the other
-// stream finds this one too. One place is enough, and a subscription comes first.
-func (w *watcher) lookAtLabels(ctx context.Context) {
+// lookAtLabels finds a stream that has replaced this run's trace, and answers with a trace, so that the other finds
+// this one too. A newcomer that gets such an answer gives way. One place is enough, and a subscription comes first.
+func (w *watcher) lookAtLabels(ctx context.Context, answer string) {
 	at := slices.IndexFunc(w.places, func(v *visit) bool {
 		_, isLabelled := v.Place.(labelled)
 		return isLabelled && v.isClaimed
@@ -81,12 +94,22 @@ func (w *watcher) lookAtLabels(ctx context.Context) {
 	place := w.places[at].Place.(labelled)
 	labels, _ := place.labels(ctx)
 	other := labels[w.key]
-	if other == "" || other == w.run || slices.Contains(w.rivals, other) {
+	if other == "" || other == w.Run {
 		return
 	}
-	w.rivals = append(w.rivals, other)
-	w.warn("another process (run %q) is reading the subscription %s too: %s", other, w.subscription, rivalHarm)
-	_ = place.write(ctx, w.key, w.run) // The other may still see this one's rows.
+	isKnown := slices.Contains(w.rivals, other)
+	if !isKnown {
+		w.rivals = append(w.rivals, other)
+		w.warn("another process (run %q) is reading the subscription %s too: %s", other, w.subscription, rivalHarm)
+	}
+	isAnswer := isKnown || other == w.places[at].found[w.key]
+	if isAnswer && time.Since(w.started) < newcomerAge {
+		w.GiveWay(fmt.Errorf("another process is reading the subscription %s, so this one has stopped; "+
+			"stop that first, or give this one a subscription of its own", w.subscription))
+		return
+	}
+	w.ExpectMissed(time.Now().Add(2 * lastLabelPause)) // By then the other has had its answer.
+	_ = place.write(ctx, w.key, answer)                // The next look finds the same, and tries again.
 }
 
 // lookAtRows finds, in the job's first log, a stream that leaves the labels alone: one on Dataflow, or of release 1.
@@ -101,7 +124,7 @@ func (w *watcher) lookAtRows(ctx context.Context) {
 	}
 	log := w.places[at].Place.(Table)
 	runs, _ := log.streamsSince(ctx, w.started)
-	runs = slices.DeleteFunc(runs, w.ownsRows)
+	runs = slices.DeleteFunc(runs, w.OwnsRows)
 	if len(runs) == 0 {
 		return
 	}

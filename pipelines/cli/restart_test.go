@@ -283,7 +283,7 @@ func TestARenamedJobStopsAtAJournalOfTheRelease(t *testing.T) {
 const rivalWarning = "warning: another process"
 
 // O8
-func TestTwoProcessesOnOneSubscriptionEachSaySo(t *testing.T) {
+func TestASecondReaderGivesWayAndTheFirstMarksItsRows(t *testing.T) {
 	t.Parallel()
 	for name, output := range map[string]string{"view": "bq://p.d.rows", "standard output": `"-"`} {
 		t.Run(name, func(t *testing.T) {
@@ -293,11 +293,16 @@ func TestTwoProcessesOnOneSubscriptionEachSaySo(t *testing.T) {
 			first := r.start()
 			first.catchUp()
 			second := r.start("--state", "other", "--rejected", "other.jsonl")
-			for _, p := range []*process{first, second} {
-				p.untilSaid("is reading the subscription " + subscription + " too")
-			}
-			first.stop(rivalWarning)
-			second.stop(rivalWarning)
+			second.ends(1, "is reading the subscription "+subscription+", so this one has stopped")
+			first.untilSaid("is reading the subscription " + subscription + " too")
+			r.sendAt("b@4000")
+			first.runsUntil("the first hour closes, as partial", func() bool {
+				if name == "view" {
+					return slices.Contains(r.brief(), "[0,3600) 1?")
+				}
+				return strings.Contains(first.output(), `"_events":1,"_partial":true`)
+			})
+			first.stop()
 		})
 	}
 }
