@@ -80,6 +80,9 @@ func (fn *dedupeGroupFn) ProcessElement(
 	}
 }
 
+// keepsIDsFor returns how far the watermark must be past an id's expiry for it to be forgotten.
+func (c *config) keepsIDsFor() int64 { return c.plan.Wait + c.retention() - c.plan.Late + c.transit() }
+
 // dedupeStreamFn remembers the times at which an id was counted, for as long as their windows are kept.
 type dedupeStreamFn struct {
 	Config  config
@@ -108,12 +111,16 @@ func (fn *dedupeStreamFn) ProcessElement(
 	}
 	out.toGather(event.Parts[0], at)
 
-	keptAfterExpiry := c.plan.Wait + c.retention() - c.plan.Late + c.transit()
+	keptAfterExpiry := c.keepsIDsFor()
 	lastExpiry := event.Expires
 	for _, earlier := range counted {
 		lastExpiry = max(lastExpiry, earlier.Expires)
 	}
-	fn.Forget.Set(tp, time.UnixMilli(lastExpiry+keptAfterExpiry), timers.WithNoOutputTimestamp())
+	forgetAt := lastExpiry + keptAfterExpiry
+	if c.goesByClock() { // An old event may have a recent stamp, and so may its repeats that are on their way.
+		forgetAt = max(forgetAt, at.Milliseconds()+c.transit())
+	}
+	fn.Forget.Set(tp, time.UnixMilli(forgetAt), timers.WithNoOutputTimestamp())
 
 	if c.Env.ByPublishTime {
 		repeatsAreLate := func(earlier fold.Single) bool { return earlier.Expires+keptAfterExpiry < at.Milliseconds() }

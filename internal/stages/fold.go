@@ -9,7 +9,6 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/mullion/mullion/internal/engine/fold"
-	"github.com/mullion/mullion/internal/lineage"
 )
 
 func init() {
@@ -27,10 +26,10 @@ func allFolded(blocks, parts, singles, rejects beam.PCollection) folded {
 }
 
 // foldEvents adds the fold of a collection.
-func foldEvents(s beam.Scope, all configs, events beam.PCollection) folded {
+func foldEvents(s beam.Scope, all configs, sources localSources, events beam.PCollection) folded {
 	isPaged := func(c config) bool { return c.Gathering.Way == inPagedState }
 	needsMore := func(c config) bool { return c.Gathering.DedupeStep || isPaged(c) != isPaged(all[0]) }
-	work := folding{Configs: all, Sources: localSourcesOf(lineage.Of(s, events))}
+	work := folding{Configs: all, Sources: sources}
 	if slices.ContainsFunc(all, needsMore) || len(work.Sources.Handles) > 0 {
 		return allFolded(beam.ParDo4(s, &foldFn{work}, events))
 	}
@@ -53,7 +52,11 @@ type foldFn struct{ Fold folding }
 func (fn *foldFn) Setup() error { return fn.Fold.setup() }
 
 func (fn *foldFn) StartBundle(ctx context.Context, _ emitBlock, _ emitPart, _ emitSingle, _ emitBatch) error {
-	return fn.Fold.Sources.refresh(ctx)
+	if err := fn.Fold.Sources.refresh(ctx); err != nil {
+		return err
+	}
+	fn.Fold.recallIDs()
+	return nil
 }
 
 func (fn *foldFn) ProcessElement(

@@ -50,6 +50,8 @@ type inputKind int
 const (
 	fromFiles inputKind = iota
 	fromCollection
+	// fromFusedSource is a collection whose bundles are those of one local source.
+	fromFusedSource
 )
 
 // The numbers of shards are part of Dataflow's state.
@@ -61,7 +63,7 @@ const (
 )
 
 func chooseGathering(plan *engine.Plan, env Environment, input inputKind) gathering {
-	oneReader := input == fromFiles && !env.Distributed
+	oneReader := input != fromCollection && !env.Distributed
 	dedupes := plan.Dedupes() || input == fromFiles && plan.DedupesFiles()
 	g := gathering{
 		DedupeStep: dedupes && !oneReader,
@@ -73,9 +75,9 @@ func chooseGathering(plan *engine.Plan, env Environment, input inputKind) gather
 	}
 	// After a grouping, which any collection may have had, Prism drops an
 	// element that is stamped earlier than its input from every window but the global one.
-	mayFollowGrouping := input == fromCollection || g.DedupeStep
+	mayFollowGrouping := input != fromFiles || g.DedupeStep
 	g.Way, g.Routing = chooseForBounded(plan, env, mayFollowGrouping)
-	if input == fromCollection && env.Distributed { // Its bundles may be of any size.
+	if input != fromFiles && env.Distributed { // Its bundles may be of any size.
 		g.Routing.MostMixed = mostMixed
 	}
 	return g

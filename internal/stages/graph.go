@@ -41,9 +41,15 @@ type Output struct {
 // Events aggregates a collection of JSON as []byte or string, of record.Message, or of structs.
 // The plans must have been compiled together.
 func Events(s beam.Scope, plans []*engine.Plan, env Environment, events beam.PCollection) Output {
-	all := newConfigs(plans, env, fromCollection)
 	guardStamps(s, plans[0], lineage.Of(s, events))
-	return afterFold(s, all, foldEvents(s.Scope("Fold"), all, unwindow(s, events)))
+	events = unwindow(s, events)
+	sources := localSourcesOf(lineage.Of(s, events))
+	input := fromCollection
+	if sources.IsFused {
+		input = fromFusedSource
+	}
+	all := newConfigs(plans, env, input)
+	return afterFold(s, all, foldEvents(s.Scope("Fold"), all, sources, events))
 }
 
 // unwindow moves events to the global window, since FinishBundle can emit into no other.

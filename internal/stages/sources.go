@@ -2,6 +2,7 @@ package stages
 
 import (
 	"context"
+	"crypto/rand"
 	"slices"
 	"sync/atomic"
 
@@ -29,6 +30,7 @@ type SourceState struct {
 	Watermark int64
 	// HasGivenNew is false while all its messages have had ReplayedPane, which a DoFn that buffers them loses.
 	HasGivenNew *atomic.Bool
+	IDs         *DedupeIDs
 }
 
 // StateOfSource returns the state of a source in the run that ctx belongs to.
@@ -42,6 +44,8 @@ type localSources struct {
 	Handles []local.Handle
 	// IsFused says that there is one, whose bundles are the fold's. Its watermark then cannot overtake an event.
 	IsFused bool
+	// Reader tells this fold from the others that read the same sources.
+	Reader string
 
 	states []SourceState
 }
@@ -52,6 +56,9 @@ func localSourcesOf(events lineage.Lineage) (sources localSources) {
 		sources.Handles = append(sources.Handles, reader.StateHandle())
 	}
 	sources.IsFused = len(lineage.FindSince[journalReader](events, lineage.StartsStage)) > 0
+	if sources.IsFused {
+		sources.Reader = rand.Text()
+	}
 	return sources
 }
 

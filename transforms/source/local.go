@@ -150,6 +150,7 @@ func (l *localSource) state(ctx context.Context) (stages.SourceState, error) {
 	}
 	return stages.SourceState{
 		Settled: current.history.Settled, Watermark: current.watermark.Load(), HasGivenNew: &current.hasGivenNew,
+		IDs: &current.ids,
 	}, nil
 }
 

@@ -40,6 +40,8 @@ type program struct {
 	UntilIdle, Keep time.Duration
 	// Detour puts a Flatten, a side input and state before Into.
 	Detour bool
+	// Dedupe takes the attribute t for an id.
+	Dedupe bool
 	// Having is that of Into. Print sends the rows to stdout in place of BigQuery, and Whole through WholeWindows.
 	Having       string
 	Print, Whole bool
@@ -131,6 +133,9 @@ func (p program) build(s beam.Scope) error {
 	}
 	a := p.job().Spec()
 	a.Having = p.Having
+	if p.Dedupe {
+		a.Dedupe.Attribute = "t"
+	}
 	rows, rejects, err := aggregate.Into[total](s, a, messages)
 	if err != nil {
 		return err

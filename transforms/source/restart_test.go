@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -276,6 +277,28 @@ func TestPrismTakesABacklogOfManyWindows(t *testing.T) {
 			if appends := r.Calls("AppendRows"); appends > 100 {
 				t.Errorf("the rows came in %d appends, so in as many bundles", appends)
 			}
+		})
+	}
+}
+
+func TestRepeatsOfOldEventsInABacklogCountOnce(t *testing.T) {
+	programs := map[string]program{
+		"prism": {Runner: "prism"}, "direct": {Runner: "direct"}, "after a detour": {Runner: "prism", Detour: true},
+	}
+	for name, p := range programs {
+		t.Run(name, func(t *testing.T) {
+			p.Flag = true
+			p.Dedupe = true
+			p.Window = minutes
+			r := newRig(t, p)
+			r.publish(20, time.Now().UnixMilli()-60*hour, 5*minute)
+			var repeats []record.Message
+			for _, e := range r.events {
+				repeats = append(repeats, timed(string(e.JSON()), e.Time))
+			}
+			mustSucceed(t, r.Publish(topic, slices.Repeat(repeats, 60))) // They come in several pulls.
+			r.runToEnd()
+			r.wantOraclesRows()
 		})
 	}
 }

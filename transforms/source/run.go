@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mullion/mullion/internal/replay"
+	"github.com/mullion/mullion/internal/stages"
 	"github.com/mullion/mullion/internal/stream"
 	"github.com/mullion/mullion/internal/stream/journal"
 	"github.com/mullion/mullion/transforms/record"
@@ -33,9 +34,10 @@ type run struct {
 	// history is as of the start. What is trimmed later is still in the runner's memory.
 	history stream.History
 	written *stream.Written
-	// watermark and hasGivenNew are those of a stages.SourceState.
+	// watermark, hasGivenNew and ids are those of a stages.SourceState.
 	watermark   atomic.Int64
 	hasGivenNew atomic.Bool
+	ids         stages.DedupeIDs
 
 	// stateLock guards the next three, so that no sink waits for a pull.
 	stateLock sync.Mutex
