@@ -28,6 +28,10 @@ func init() {
 // tickEvery is the least step, in milliseconds, by which a lagging watermark moves.
 const tickEvery = 1000
 
+// growthAhead is how fast a timer's steps grow once the watermark is ahead of the clock.
+// That is mostly the end of the input, and on Prism each step to the end of time takes a bundle.
+const growthAhead = 8
+
 // rowLag returns how far the watermark may be past a window's end when its first row comes.
 // The Wait of a final plan has in it all the time that a row is put off.
 func rowLag(plan *engine.Plan) int64 { return plan.Wait + longestGrain + 1 }
@@ -83,7 +87,7 @@ func (fn *hintFn) FinishBundle(ctx context.Context, emit emitHint) {
 type tick struct {
 	// Passed is a time that the watermark has reached, and Next is when the timer fires.
 	Passed, Next int64
-	// Step is how much later than Next it fires after that. It doubles while no row comes,
+	// Step is how much later than Next it fires after that. It grows while no row comes,
 	// so that a watermark that leaps, or goes to the end of time, takes few firings.
 	Step int64
 }
@@ -114,13 +118,15 @@ func (fn *lagFn) OnTimer(sp state.Provider, tp timers.Provider, _ string, _ time
 		return err
 	}
 	next := t.Next + t.Step
+	growth := int64(growthAhead)
 	if now := time.Now().UnixMilli(); t.Next <= now { // A live watermark keeps pace with the clock.
 		next = min(next, now+tickEvery)
+		growth = 2
 	}
 	if next > record.Forever {
 		return fn.Tick.Write(sp, tick{Passed: engine.Never})
 	}
-	return fn.set(sp, tp, tick{Passed: t.Next, Next: next, Step: min(2*t.Step, record.Forever)})
+	return fn.set(sp, tp, tick{Passed: t.Next, Next: next, Step: min(growth*t.Step, record.Forever)})
 }
 
 func (fn *lagFn) set(sp state.Provider, tp timers.Provider, t tick) error {

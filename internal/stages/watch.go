@@ -61,7 +61,7 @@ func (e *emitter) wakeShards(at beam.EventTime) {
 // nextLook returns when to wake a shard that has just learnt of a move of the watermark, if nothing is due sooner.
 //
 // A live watermark keeps pace with the clock, and is seen to pass each window's end. One that leaps, or goes to the end
-// of time, must take few firings. So the step doubles for as long as the shard is idle.
+// of time, must take few firings. So the step grows for as long as the shard is idle.
 func (c *config) nextLook(before, closed int64, wasIdle bool) int64 {
 	if c.Env.Script != nil {
 		return c.nextInScript(closed)
@@ -75,7 +75,7 @@ func (c *config) nextLook(before, closed int64, wasIdle bool) int64 {
 	if ahead < 0 {
 		return max(nearest, closed+min(2*step, -ahead))
 	}
-	return max(nearest, closed+2*min(step, ahead))
+	return max(nearest, closed+growthAhead*min(step, ahead))
 }
 
 func (c *config) nextInScript(closed int64) int64 {
