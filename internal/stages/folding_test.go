@@ -180,7 +180,7 @@ func TestTotalDoesNotGrowWithOverlap(t *testing.T) {
 }
 
 func TestBusyFoldHoldsFewCountsBack(t *testing.T) {
-	h := newHeld(configs{dataflowConfig(t, func(*spec.Aggregation) {})})
+	h := newPendingCounts(configs{dataflowConfig(t, func(*spec.Aggregation) {})})
 	var given, reported, reports int64
 	bundle := func(now time.Duration, tally record.Tally) (behind int64) {
 		ctx := metrics.SetPTransformID(metrics.SetBundleID(t.Context(), "bundle"), "fold")
