@@ -29,7 +29,7 @@ func init() {
 const tickEvery = 1000
 
 // growthAhead is how fast a timer's steps grow once the watermark is ahead of the clock.
-// That is mostly the end of the input, and on Prism each step to the end of time takes a bundle.
+// That is mostly the end of the input.
 const growthAhead = 8
 
 // rowLag returns how far the watermark may be past a window's end when its first row comes.
@@ -44,7 +44,10 @@ func rowLag(plan *engine.Plan) int64 { return plan.Wait + longestGrain + 1 }
 func holdWatermarkBack(s beam.Scope, lag int64, rows beam.PCollection) beam.PCollection {
 	first := beam.ParDo(s, firstHint, beam.Impulse(s))
 	later := beam.ParDo(s, &hintFn{Lag: lag}, intoGlobalWindow(s, rows))
-	fn := &lagFn{Lag: lag, Tick: state.MakeValueState[tick]("tick"), Timer: timers.InEventTime("tick")}
+	fn := &lagFn{
+		Lag: lag, Leaps: runner.Chosen().IsLocal(),
+		Tick: state.MakeValueState[tick]("tick"), Timer: timers.InEventTime("tick"),
+	}
 	return beam.ParDo(s, fn, beam.Flatten(s, first, later))
 }
 
@@ -93,7 +96,9 @@ type tick struct {
 }
 
 type lagFn struct {
-	Lag   int64
+	Lag int64
+	// Leaps says that the runner is local, and so gains by a leap timer.
+	Leaps bool
 	Tick  state.Value[tick]
 	Timer timers.EventTime
 }
@@ -112,19 +117,28 @@ func (fn *lagFn) ProcessElement(sp state.Provider, tp timers.Provider, _ string,
 	return fn.set(sp, tp, tick{Passed: t.Passed, Next: min(t.Next, hint), Step: tickEvery})
 }
 
-func (fn *lagFn) OnTimer(sp state.Provider, tp timers.Provider, _ string, _ timers.Context, _ func(WindowRows)) error {
+func (fn *lagFn) OnTimer(
+	sp state.Provider, tp timers.Provider, _ string, timer timers.Context, _ func(WindowRows),
+) error {
+	if timer.Tag == leapTag {
+		return nil
+	}
 	t, _, err := fn.Tick.Read(sp)
 	if err != nil {
 		return err
 	}
+	now := time.Now().UnixMilli()
 	next := t.Next + t.Step
 	growth := int64(growthAhead)
-	if now := time.Now().UnixMilli(); t.Next <= now { // A live watermark keeps pace with the clock.
+	if t.Next <= now { // A live watermark keeps pace with the clock.
 		next = min(next, now+tickEvery)
 		growth = 2
 	}
 	if next > record.Forever {
 		return fn.Tick.Write(sp, tick{Passed: engine.Never})
+	}
+	if fn.Leaps {
+		setLeap(fn.Timer, tp, next, now)
 	}
 	return fn.set(sp, tp, tick{Passed: t.Next, Next: next, Step: min(growth*t.Step, record.Forever)})
 }

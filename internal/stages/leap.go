@@ -4,31 +4,42 @@ import (
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/timers"
+
+	"github.com/mullion/mullion/transforms/record"
 )
+
+// Prism takes some 20 ms for a bundle, and each firing of a timer would be one. But before Beam's harness fires a
+// timer, it fires in the same bundle every earlier one that is set meanwhile. So a leap timer, which does nothing
+// itself, takes a local runner through a backlog, or to the end of its input, in a few bundles.
 
 const leapTag = "leap"
 
-// leapFrom speeds a local runner through a backlog. Prism takes some 20 ms for a bundle, and each firing would be one.
-// But before Beam's harness fires a timer, it fires in the same bundle every earlier one that is set meanwhile.
-// So this one, which does nothing itself, takes a shard half of the way to the clock if the watermark is that far.
-func (fn *holdFn) leapFrom(tp timers.Provider, due int64) {
-	c := &fn.Config
-	leap := c.leap(due, c.closedByClock())
-	if leap == 0 {
-		return
+// setLeap sets the leap timer half of the way from a backlog's timer to the clock, or else for the end of time.
+func setLeap(timer timers.EventTime, tp timers.Provider, due, clock int64) {
+	at := int64(record.Forever)
+	if leap := leapInBacklog(due, clock); leap > 0 {
+		at = due + leap
 	}
-	at := time.UnixMilli(due + leap + c.plan.Wait)
-	fn.Wake.Set(tp, at, timers.WithTag(leapTag), timers.WithNoOutputTimestamp())
+	timer.Set(tp, time.UnixMilli(at), timers.WithTag(leapTag), timers.WithNoOutputTimestamp())
 }
 
-// leap returns how long after due the leap timer is set for, or zero if it is not set.
-func (c *config) leap(due, clock int64) int64 {
+// leapInBacklog returns how long after due the leap timer is set for, or zero if due is not far behind the clock.
+func leapInBacklog(due, clock int64) int64 {
 	const worthwhile = 60_000
 	behind := clock - due
-	if behind < worthwhile || c.Env.Distributed || c.Env.Script != nil {
+	if behind < worthwhile {
 		return 0
 	}
 	return behind / 2
+}
+
+func (c *config) leaps() bool { return !c.Env.Distributed && c.Env.Script == nil }
+
+func (fn *holdFn) leapFrom(tp timers.Provider, due int64) {
+	c := &fn.Config
+	if c.leaps() && due <= record.Forever {
+		setLeap(fn.Wake, tp, due+c.plan.Wait, c.closedByClock()+c.plan.Wait)
+	}
 }
 
 // provenWatermark notes a shard's firing, and returns how far the watermark has surely come.
@@ -37,7 +48,7 @@ func (c *config) leap(due, clock int64) int64 {
 // was set by a clock no earlier than the start of the process. Only a shard that watches always has it set.
 func (fn *holdFn) provenWatermark(shard string, wakeAt int64) int64 {
 	c := &fn.Config
-	if !c.watches() || c.Env.Distributed {
+	if !c.watches() || !c.leaps() {
 		return wakeAt
 	}
 	first, hasWoken := fn.firstWakes[shard]
@@ -45,5 +56,5 @@ func (fn *holdFn) provenWatermark(shard string, wakeAt int64) int64 {
 		fn.firstWakes[shard] = wakeAt
 		return wakeAt
 	}
-	return max(wakeAt, first+c.leap(first, started.UnixMilli()-c.plan.Wait))
+	return max(wakeAt, first+leapInBacklog(first, started.UnixMilli()-c.plan.Wait))
 }
