@@ -250,7 +250,7 @@ func (o *Opener) giveRecord(opened *Opened) {
 func (o *Opener) decode(text string, mayBeBase64 bool) []byte {
 	if mayBeBase64 && !beginsNested(text) {
 		encoding := base64.RawStdEncoding
-		if strings.ContainsAny(text, "-_") {
+		if strings.Contains(text, "-") || strings.Contains(text, "_") { // ContainsAny takes longer than the decoding.
 			encoding = base64.RawURLEncoding
 		}
 		decoded, err := encoding.AppendDecode(o.decoded[:0], []byte(strings.TrimRight(text, "=\r\n")))

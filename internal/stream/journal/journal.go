@@ -16,7 +16,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -184,16 +183,25 @@ func (j *Journal[S, C]) list(kind string) (numbers []int64, err error) {
 }
 
 func (j *Journal[S, C]) write(path string, encode func(*gob.Encoder) error) error {
-	var body bytes.Buffer
-	if err := encode(gob.NewEncoder(&body)); err != nil {
+	file := bytes.NewBuffer(header(version))
+	if err := encode(gob.NewEncoder(file)); err != nil {
 		return err
 	}
-	return j.writeWhole(path, frame(version, body.Bytes()))
+	return j.writeWhole(path, appendChecksum(file.Bytes()))
 }
 
-func frame(version byte, body []byte) []byte {
-	data := slices.Concat([]byte(magic), []byte{version}, body)
+func header(version byte) []byte { return append([]byte(magic), version) }
+
+func appendChecksum(data []byte) []byte {
 	return binary.BigEndian.AppendUint32(data, crc32.Checksum(data, castagnoli))
+}
+
+func isWhole(data []byte) bool {
+	end := len(data) - crc32.Size
+	if end <= len(magic) || !bytes.HasPrefix(data, []byte(magic)) {
+		return false
+	}
+	return binary.BigEndian.Uint32(data[end:]) == crc32.Checksum(data[:end], castagnoli)
 }
 
 func (j *Journal[S, C]) writeWhole(path string, data []byte) error {
@@ -231,8 +239,7 @@ func (j *Journal[S, C]) readFrame(path string) (byte, []byte, error) {
 	if err != nil {
 		return 0, nil, fmt.Errorf("cannot read the journal: %w", err)
 	}
-	end := len(data) - crc32.Size
-	if end <= len(magic) || !bytes.Equal(data, frame(data[len(magic)], data[len(magic)+1:end])) {
+	if !isWhole(data) {
 		return 0, nil, j.Damaged(filepath.Base(path) + " fails its checksum")
 	}
 	found := data[len(magic)]
@@ -240,7 +247,7 @@ func (j *Journal[S, C]) readFrame(path string) (byte, []byte, error) {
 		return 0, nil, fmt.Errorf("the journal in %s has format %d, and this Mullion reads up to format %d; "+
 			"upgrade Mullion", j.dir, found, sealedVersion)
 	}
-	return found, data[len(magic)+1 : end], nil
+	return found, data[len(magic)+1 : len(data)-crc32.Size], nil
 }
 
 func (j *Journal[S, C]) read(path string, decode func(*gob.Decoder) error) error {

@@ -33,7 +33,7 @@ func (j *Journal[S, C]) Sealed() (commits uint64, err error) {
 // Seal notes a commit that has been synced. The first call also removes every record of format 1.
 // Later ones do not sync, since an older number is still true.
 func (j *Journal[S, C]) Seal(commits uint64) error {
-	data := frame(sealedVersion, binary.BigEndian.AppendUint64(nil, commits))
+	data := appendChecksum(binary.BigEndian.AppendUint64(header(sealedVersion), commits))
 	if j.seal != nil {
 		_, err := j.seal.WriteAt(data, 0)
 		return j.CannotWrite(err)
