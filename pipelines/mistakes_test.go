@@ -79,7 +79,6 @@ func TestAFieldThatNoEventHasIsAMistake(t *testing.T) {
 	}
 }
 
-// L9
 func TestBuildRefusesAJobWithNoOutput(t *testing.T) {
 	for _, input := range []string{"gs://b/*.jsonl", "projects/p/subscriptions/s"} {
 		_, s := beam.NewPipelineWithRoot()

@@ -57,7 +57,6 @@ func (p *process) wantInterrupted() {
 	}
 }
 
-// O10
 func TestCtrlCLeavesTheOldFiles(t *testing.T) {
 	t.Parallel()
 	// Each event is in 3,600 windows.
@@ -112,7 +111,7 @@ func TestCtrlCLeavesTheOldFiles(t *testing.T) {
 	})
 }
 
-// O11. A run fails when its live heap passes 70% of the limit, and these rejects would pass it.
+// A run fails when its live heap passes 70% of the limit, and these rejects would pass it.
 func TestRejectsDoNotPileUpInMemory(t *testing.T) {
 	t.Parallel()
 	t.Run("file", func(t *testing.T) {

@@ -53,7 +53,6 @@ func (r *rig) wantHours(name, want string) {
 	}
 }
 
-// O1
 func TestMeasureIsAddedUnderTraffic(t *testing.T) {
 	onBothRunners(t, writingTo("[bq://p.d.rows, rows.csv]")+hourly, func(r *rig, runner string) {
 		r.readAndDie("a@1:1 a@2:2", runner)
@@ -80,7 +79,6 @@ func TestMeasureIsAddedUnderTraffic(t *testing.T) {
 	})
 }
 
-// O2
 func TestFilterIsChangedInMidWindow(t *testing.T) {
 	onBothRunners(t, streamJob+hourly+"where: x > 0\n", func(r *rig, runner string) {
 		r.readAndDie("a@1:1 a@2:1 a@3:9", runner)

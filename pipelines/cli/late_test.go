@@ -51,7 +51,6 @@ func TestViewIsCorrectedUnlessLateIsZero(t *testing.T) {
 	}
 }
 
-// S18
 func TestManyRejectsAreAnnouncedWhileTheJobRuns(t *testing.T) {
 	p := closeFirstMinutes(t, streamJob)
 	p.sendAt(strings.Repeat("360 ", 20))

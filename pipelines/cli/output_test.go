@@ -37,7 +37,6 @@ func (r *rig) writeFirstHours() *process {
 	return p
 }
 
-// S14
 func TestRotatedRowsAreNotWrittenAgainAfterAKill(t *testing.T) {
 	t.Parallel()
 	rotations := map[string]func(*rig){
@@ -60,7 +59,6 @@ func TestRotatedRowsAreNotWrittenAgainAfterAKill(t *testing.T) {
 	}
 }
 
-// S15
 func TestMovedFolderGoesOnAsBefore(t *testing.T) {
 	t.Parallel()
 	endings := map[string]func(*process){
@@ -81,7 +79,6 @@ func TestMovedFolderGoesOnAsBefore(t *testing.T) {
 	}
 }
 
-// S16
 func TestSecondJobOnAFileIsRefused(t *testing.T) {
 	t.Parallel()
 	const other = subscription + "-other"
@@ -109,7 +106,6 @@ func TestSecondJobOnAFileIsRefused(t *testing.T) {
 
 const alertTopic, alerts = "projects/p/topics/alerts", "projects/p/subscriptions/alerts"
 
-// S17
 func TestStopSendsNoAlertForAHealthyKey(t *testing.T) {
 	r := newRig(t, writingTo(alertTopic)+hourly+"having: m0 < 10")
 	r.check(r.CreateSubscription(alerts, alertTopic, time.Minute))

@@ -18,7 +18,6 @@ func (r *rig) wantFile(name, want string) {
 	}
 }
 
-// O5
 func TestARunOverFilesKeepsAStreamsFiles(t *testing.T) {
 	t.Parallel()
 	for _, stream := range []string{"running", "stopped"} {
@@ -51,7 +50,6 @@ func TestARunOverFilesKeepsAStreamsFiles(t *testing.T) {
 	}
 }
 
-// O5
 func TestARunOverFilesKeepsTheFileOfAReleasedStream(t *testing.T) {
 	t.Parallel()
 	for _, f := range allFixtures() {
@@ -74,7 +72,6 @@ func TestARunOverFilesKeepsTheFileOfAReleasedStream(t *testing.T) {
 	}
 }
 
-// O13
 func TestAStreamsPayloadsAreItsOwnersAlone(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("files have no modes")

@@ -46,7 +46,6 @@ func (r *rig) wantText(name, want string) {
 	}
 }
 
-// O6
 func TestRowsAfterALostFolderArePartialInEveryOutput(t *testing.T) {
 	t.Parallel()
 	const partialRow = `"m0":3,"m1":null,"_events":3,"_partial":true`
@@ -214,7 +213,6 @@ func (r *rig) runNamed(name string, flags ...string) *process {
 	return r.command("mullion", append([]string{"run", name + ".yaml", "--until-idle", "300ms"}, flags...)...)
 }
 
-// O7
 func TestARenamedJobStopsAtItsOldJournal(t *testing.T) {
 	t.Parallel()
 	const oldSubscription = "projects/p/subscriptions/mullion-old-events"
@@ -282,7 +280,6 @@ func TestARenamedJobStopsAtAJournalOfTheRelease(t *testing.T) {
 
 const rivalWarning = "warning: another process"
 
-// O8
 func TestASecondReaderGivesWayAndTheFirstMarksItsRows(t *testing.T) {
 	t.Parallel()
 	for name, output := range map[string]string{"view": "bq://p.d.rows", "standard output": `"-"`} {

@@ -65,7 +65,6 @@ func (r *rig) wantTotals(rows []record.Row, wantRows, wantEvents int) {
 	}
 }
 
-// S8
 func TestStopOfCumulativeWindowsWritesFewRows(t *testing.T) { stopCumulative(t, 5000, "128MiB") }
 
 func TestLargeStopOfCumulativeWindows(t *testing.T) {
@@ -79,7 +78,6 @@ func stopCumulative(t *testing.T, keys int, memory string) {
 	newSizedJob(t, window, memory).stopsWithFewRows(keys, time.Minute)
 }
 
-// S9
 func TestStopOfSlidingWindowsWritesFewRows(t *testing.T) {
 	newSizedJob(t, slidingHour, "128MiB").stopsWithFewRows(5000, 10*time.Second)
 }
@@ -105,7 +103,6 @@ func (j sizedJob) stopsWithFewRows(keys int, every time.Duration) {
 	}
 }
 
-// S10
 func TestManyOpenSessions(t *testing.T) { holdSessions(t, 200_000, "128MiB") }
 
 func TestLargeNumberOfOpenSessions(t *testing.T) {
@@ -150,7 +147,6 @@ func overADay(count int) func(int) []byte {
 	}
 }
 
-// S11
 func TestDedupeIDsDoNotFillMemory(t *testing.T) { dedupeADay(t, 1_000_000, "128MiB") }
 
 func TestLargeDayOfDedupeIDs(t *testing.T) {
@@ -171,7 +167,6 @@ func dedupeADay(t *testing.T, count int, memory string) {
 	j.wantTotals(j.file(), dedupedKeys, count+1)
 }
 
-// S11
 func TestRestartWithTooLittleMemorySaysSo(t *testing.T) {
 	const count = 50_000
 	j := newSizedJob(t, dailyWithDedupe, "1GiB")

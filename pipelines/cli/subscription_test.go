@@ -41,7 +41,6 @@ func (p *process) feedUntilEnded(key string) (events []oracle.Event) {
 	return events
 }
 
-// S12
 func TestDirectRunEndsOnABusySubscription(t *testing.T) {
 	r := newRig(t, viewJob+fixed5)
 	var before []oracle.Event
@@ -61,7 +60,6 @@ func TestDirectRunEndsOnABusySubscription(t *testing.T) {
 	r.wantRows(oracleRows(fiveSeconds, slices.Concat(before, during)), r.view())
 }
 
-// S13
 func TestDeniedAckNamesTheRole(t *testing.T) {
 	r := newRig(t, viewJob+fixed5+"wait: 1h\n")
 	r.Inject(emulate.Faults{Fail: map[string]codes.Code{"Acknowledge": codes.PermissionDenied}})

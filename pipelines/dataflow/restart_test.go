@@ -19,7 +19,6 @@ func (p *project) runLocally() string {
 	return p.exec(0, p.self(), "run", "job.yaml", "--until-idle", "100ms")
 }
 
-// O6
 func TestTheJobAfterAStopMarksItsFirstWindows(t *testing.T) {
 	for _, stop := range []string{"cancel", "drain"} {
 		t.Run(stop, func(t *testing.T) {

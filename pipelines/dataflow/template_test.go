@@ -74,7 +74,6 @@ func TestSetupScriptPrintsAJobThatRuns(t *testing.T) {
 	holds(t, p.exec(2, script, "acme; true", "europe-west1"), "lowercase")
 }
 
-// O13
 func TestATemplatesJobIsItsOwnersAlone(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("files have no modes")
