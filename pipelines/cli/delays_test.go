@@ -37,20 +37,20 @@ func TestDelaysOnTheRealClock(t *testing.T) {
 		name, job string
 		run       func(*traffic)
 	}{
-		{"S1 empty pulls after a restart to a view", viewJob + fixed5, emptyPullsAfterARestart((*rig).view)},
-		{"S1 empty pulls after a restart to a file", fileJob + fixed5, emptyPullsAfterARestart((*rig).revisedFile)},
-		{"S2 a heartbeat ahead of all events", streamJob + fixed5 + "where: k != 'heartbeat'", heartbeatAhead},
-		{"S3 nine producers lag to a view", viewJob + fixed5, viewHasAll(nineProducersLag)},
-		{"S3 nine producers lag to a file", fileJob + fixed5, fileSoonHasNearlyAll(nineProducersLag)},
-		{"S4 a flush every 30 s to a view", viewJob + fixed5, viewHasAll(flushEveryHalfMinute)},
-		{"S4 a flush every 30 s to a file", fileJob + fixed5, fileSoonHasNearlyAll(flushEveryHalfMinute)},
-		{"S5 a lost link", viewJob + fixed5, viewHasAll(lostLink)},
-		{"S6 two files of the last hour", viewJob + fixed5, viewHasAll(twoFilesFrom(-time.Hour))},
-		{"S6 two files of an hour of yesterday", viewJob + fixed5, viewHasAll(twoFilesFrom(-30 * time.Hour))},
-		{"S7 all sliding windows", viewJob + slidingHour, stragglersCountEverywhere(lastHour)},
-		{"S7 all cumulative windows", viewJob + cumulativeDay, stragglersCountEverywhere(daySoFar)},
-		{"S7 open sliding windows", viewJob + slidingHour + noSlack, stragglersCountIfOpen(lastHour)},
-		{"S7 open cumulative windows", viewJob + cumulativeDay + noSlack, stragglersCountIfOpen(daySoFar)},
+		{"empty pulls after a restart to a view", viewJob + fixed5, emptyPullsAfterARestart((*rig).view)},
+		{"empty pulls after a restart to a file", fileJob + fixed5, emptyPullsAfterARestart((*rig).revisedFile)},
+		{"a heartbeat ahead of all events", streamJob + fixed5 + "where: k != 'heartbeat'", heartbeatAhead},
+		{"nine producers lag to a view", viewJob + fixed5, viewHasAll(nineProducersLag)},
+		{"nine producers lag to a file", fileJob + fixed5, fileSoonHasNearlyAll(nineProducersLag)},
+		{"a flush every 30 s to a view", viewJob + fixed5, viewHasAll(flushEveryHalfMinute)},
+		{"a flush every 30 s to a file", fileJob + fixed5, fileSoonHasNearlyAll(flushEveryHalfMinute)},
+		{"a lost link", viewJob + fixed5, viewHasAll(lostLink)},
+		{"two files of the last hour", viewJob + fixed5, viewHasAll(twoFilesFrom(-time.Hour))},
+		{"two files of an hour of yesterday", viewJob + fixed5, viewHasAll(twoFilesFrom(-30 * time.Hour))},
+		{"all sliding windows", viewJob + slidingHour, stragglersCountEverywhere(lastHour)},
+		{"all cumulative windows", viewJob + cumulativeDay, stragglersCountEverywhere(daySoFar)},
+		{"open sliding windows", viewJob + slidingHour + noSlack, stragglersCountIfOpen(lastHour)},
+		{"open cumulative windows", viewJob + cumulativeDay + noSlack, stragglersCountIfOpen(daySoFar)},
 	}
 	var running sync.WaitGroup
 	for _, c := range cases {
