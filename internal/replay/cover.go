@@ -28,6 +28,9 @@ type Coverage struct {
 	ReadUpTo int64
 }
 
+// IsRestored reports whether a run gives a window's rows from all its events.
+func (c Coverage) IsRestored(start, end int64) bool { return start >= c.Cut && end > c.Settled }
+
 // Coverage returns what holds for all the sources together.
 func (ids Sources) Coverage(ctx context.Context) (Coverage, error) {
 	sources, err := ids.find()

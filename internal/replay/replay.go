@@ -43,14 +43,16 @@ type Source interface {
 
 // Sink is a step whose receipts a source waits for before it drops a message.
 type Sink struct {
-	// Withdraw is set for a table of rows. It is called with each receipt, before the source acts on that.
-	Withdraw func(ctx context.Context, written int64) error
+	// Amend is set for a table of rows. It is called with each receipt, before the source acts on that.
+	Amend func(ctx context.Context, written int64) error
 }
 
 // Written is a *stream.Written, which this package must not link.
 type Written interface {
-	NoteRows(table string, schema record.Schema, batches []record.Batch) (hidden int, err error)
-	Withdrawals(table string, schema record.Schema, cut, written int64) (rows []byte, err error)
+	NoteRows(table string, schema record.Schema, batches []record.Batch) error
+	Amendments(
+		table string, schema record.Schema, isWhole func(start, end int64) bool, written int64,
+	) (tombstones, replacements []byte, err error)
 	NewRejects(table string, rejects []record.Reject) ([]record.Reject, error)
 	NoteRejects(table string, rejects []record.Reject) error
 }

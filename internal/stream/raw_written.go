@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -19,6 +18,8 @@ import (
 const (
 	// rowKind has the window's end, the table and the row's id. It holds the row's latest version, with no measures.
 	rowKind = "row"
+	// replacedKind has the same, and holds nothing. It says that the row has had a replacement.
+	replacedKind = "replaced"
 	// rejectKind has the journal's step at the time, the table and a hash of the reject. It holds a count.
 	rejectKind = "reject"
 )
@@ -26,7 +27,7 @@ const (
 var errWrittenClosed = errors.New("the source has been closed")
 
 // Written remembers what the sinks have written, for as long as the journal could make them write it again.
-// A later run then leaves out the rejects that a table has, and withdraws the rows that it does not give again.
+// A later run then leaves out the rejects that a table has, and amends the rows that it does not match.
 type Written struct {
 	dir string
 	// history is as of the start.
@@ -42,27 +43,16 @@ type Written struct {
 	expired map[string]int64
 	// rejects counts, by table and hash, those of earlier runs that this one has not yet had.
 	rejects map[string]uint64
-	// rows holds those of earlier runs that this one has not yet given, by table.
-	rows map[string]earlierWindows
-}
-
-// earlierWindows is what a table has from earlier runs, by the start and end of the window.
-type earlierWindows map[[2]int64]*earlierWindow
-
-type earlierWindow struct {
-	// rows holds each by its id.
-	rows map[string][]byte
-	// hasFired says that this run has given a row of the window, and firedBefore that it had at the last look.
-	hasFired, firedBefore bool
+	tables  map[string]*writtenTable
 }
 
 func newWritten(dir string, history History) *Written {
 	return &Written{
 		dir:     dir,
 		history: history,
-		expired: map[string]int64{rowKind: -record.Forever, rejectKind: 0},
+		expired: map[string]int64{rowKind: -record.Forever, replacedKind: -record.Forever, rejectKind: 0},
 		rejects: map[string]uint64{},
-		rows:    map[string]earlierWindows{},
+		tables:  map[string]*writtenTable{},
 	}
 }
 
@@ -118,7 +108,8 @@ func (w *Written) expire(now History) error {
 	if w.disk == nil || w.isClosed || now.trimmed < w.expired[rejectKind] {
 		return nil
 	}
-	for kind, below := range map[string]int64{rowKind: now.Settled + 1, rejectKind: now.trimmed + 1} {
+	limits := map[string]int64{rowKind: now.Settled + 1, replacedKind: now.Settled + 1, rejectKind: now.trimmed + 1}
+	for kind, below := range limits {
 		from := numbered(kind, w.expired[kind])
 		w.disk.fail(w.disk.batch.DeleteRange([]byte(from), []byte(numbered(kind, below)), nil))
 		w.expired[kind] = below
@@ -169,109 +160,4 @@ func (w *Written) NoteRejects(table string, rejects []record.Reject) error {
 		}
 		return w.disk.Commit()
 	})
-}
-
-// tableName has the keys in it, since a table may be dropped and made again with others.
-func tableName(table string, keys []record.Column) string { return fmt.Sprintln(table, keys) }
-
-// earlierRows must be called before this run notes any row of the table.
-func (w *Written) earlierRows(table string, keys record.Schema) (earlierWindows, error) {
-	if windows, isLoaded := w.rows[table]; isLoaded {
-		return windows, nil
-	}
-	windows := earlierWindows{}
-	w.rows[table] = windows
-	return windows, w.scan(rowKind, w.history.Settled+1, func(name string, value []byte) {
-		id, isInTable := strings.CutPrefix(name, table)
-		if !isInTable {
-			return
-		}
-		for row := range keys.Rows(value) {
-			bounds := [2]int64{row.Start, row.End}
-			if windows[bounds] == nil {
-				windows[bounds] = &earlierWindow{rows: map[string][]byte{}}
-			}
-			windows[bounds].rows[id] = value
-		}
-	})
-}
-
-// NoteRows is called before some batches are written. It returns how many of their final rows the view will not show,
-// since an earlier run wrote them with more events.
-func (w *Written) NoteRows(table string, schema record.Schema, batches []record.Batch) (hidden int, err error) {
-	table = tableName(table, schema.Keys)
-	keys := record.Schema{Keys: schema.Keys}
-	err = w.use(func() error {
-		earlier, err := w.earlierRows(table, keys)
-		if err != nil {
-			return err
-		}
-		for _, batch := range batches {
-			for row := range schema.Rows(batch.Rows) {
-				id := string(keys.AppendID(nil, row))
-				isRepeat := earlier.take(row, id)
-				isShown := w.noteRow(numbered(rowKind, row.End)+table+id, keys, *row)
-				if isRepeat && !isShown && !row.Partial {
-					hidden++
-				}
-			}
-		}
-		return w.disk.Commit()
-	})
-	return hidden, err
-}
-
-// noteRow keeps the version of a row that the view prefers, and reports whether that is this one.
-func (w *Written) noteRow(name string, keys record.Schema, row record.Row) bool {
-	for noted := range keys.Rows(w.disk.Get(name)) {
-		if noted.Events > row.Events || noted.Events == row.Events && row.Partial && !noted.Partial {
-			return false
-		}
-	}
-	row.Values = row.Values[:len(keys.Keys)]
-	w.disk.Put(name, keys.AppendRow(nil, &row))
-	return true
-}
-
-// take notes that this run has given a row, and reports whether it was one of an earlier run's.
-func (e earlierWindows) take(row *record.Row, id string) bool {
-	window := e[[2]int64{row.Start, row.End}]
-	if window == nil {
-		return false
-	}
-	_, found := window.rows[id]
-	delete(window.rows, id)
-	window.hasFired = true
-	return found
-}
-
-// Withdrawals returns a tombstone for each row of an earlier run that this one has had its turn to give, and has not:
-// its window ends by written, or gave early rows before the last call. It spares the windows that start before cut.
-// A tombstone has the version of its row, so the row shows again if it does come.
-func (w *Written) Withdrawals(table string, schema record.Schema, cut, written int64) (rows []byte, err error) {
-	keys := record.Schema{Keys: schema.Keys}
-	noMeasures := make([]record.Value, len(schema.Measures))
-	err = w.use(func() error {
-		earlier, err := w.earlierRows(tableName(table, schema.Keys), keys)
-		for bounds, window := range earlier {
-			if bounds[1] > written && !window.firedBefore {
-				window.firedBefore = window.hasFired
-				continue
-			}
-			delete(earlier, bounds)
-			if bounds[0] < cut {
-				continue
-			}
-			for _, noted := range window.rows {
-				for row := range keys.Rows(noted) {
-					tombstone := *row
-					tombstone.Values = slices.Concat(row.Values, noMeasures)
-					tombstone.Deleted = true
-					rows = schema.AppendRow(rows, &tombstone)
-				}
-			}
-		}
-		return err
-	})
-	return rows, err
 }

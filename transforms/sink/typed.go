@@ -75,9 +75,9 @@ func ToBigQuery(s beam.Scope, table string, rows beam.PCollection, keys ...strin
 	batches := sources.CoverForTable(s, place.Schema, encoder.toBatches(s, rows))
 	out := writer{Place: place, Sources: sources}
 	if len(sources) > 0 {
-		withdraw := func(ctx context.Context, written int64) error { return place.withdrawStale(ctx, sources, written) }
+		amend := func(ctx context.Context, written int64) error { return place.amend(ctx, sources, written) }
 		done := replay.Done(s, beam.ParDo(s, &writeFn{Writer: out}, batches))
-		return sources.SendReceipts(s, done, replay.Sink{Withdraw: withdraw})
+		return sources.SendReceipts(s, done, replay.Sink{Amend: amend})
 	}
 	done := replay.Done(s, beam.ParDo(s, &writeInRunFn{Writer: out}, batches, beam.SideInput{Input: run}))
 	if t.Backfill {

@@ -2,8 +2,7 @@ package sink
 
 import (
 	"context"
-	"fmt"
-	"log/slog"
+	"crypto/rand"
 
 	"github.com/mullion/mullion/internal/replay"
 	"github.com/mullion/mullion/transforms/record"
@@ -21,19 +20,13 @@ func (w *writer) noteRows(ctx context.Context, batches []record.Batch) error {
 		return err
 	}
 	shared := w.Place.shared()
-	shared.withdrawing.Lock()
-	defer shared.withdrawing.Unlock()
-	hidden, err := written[0].NoteRows(w.Place.Table.String(), w.Place.Schema, batches)
-	if hidden > 0 && !w.hasWarnedOfHidden {
-		w.hasWarnedOfHidden = true
-		slog.Warn(fmt.Sprintf("%s goes on showing rows that an earlier run wrote with more events; "+
-			"if the program now counts fewer, write to a new table to see them", w.Place.Table))
-	}
-	return err
+	shared.amending.Lock()
+	defer shared.amending.Unlock()
+	return written[0].NoteRows(w.Place.Table.String(), w.Place.Schema, batches)
 }
 
-// withdrawStale writes a tombstone for each row that an earlier run gave, and that this one has not by a watermark.
-func (p place) withdrawStale(ctx context.Context, sources replay.Sources, watermark int64) error {
+// amend withdraws or lowers each row of an earlier run that this one has not matched by a watermark.
+func (p place) amend(ctx context.Context, sources replay.Sources, watermark int64) error {
 	coverage, err := sources.Coverage(ctx)
 	if err != nil {
 		return err
@@ -43,19 +36,33 @@ func (p place) withdrawStale(ctx context.Context, sources replay.Sources, waterm
 		return err
 	}
 	shared := p.shared()
-	shared.withdrawing.Lock()
-	defer shared.withdrawing.Unlock()
-	tombstones, err := written[0].Withdrawals(p.Table.String(), p.Schema, coverage.Cut, watermark)
-	if err != nil || len(tombstones) == 0 {
+	shared.amending.Lock()
+	defer shared.amending.Unlock()
+	tombstones, replacements, err := written[0].Amendments(p.Table.String(), p.Schema, coverage.IsRestored, watermark)
+	if err != nil {
 		return err
 	}
 	p.Table.Run = coverage.Run
+	if err := p.writeOnce(ctx, tombstones); err != nil {
+		return err
+	}
+	// Within a run the view prefers the row with most events. A backfill's row replaces all that were written before.
+	p.Table.Run += "/" + rand.Text()
+	p.Table.Backfill = true
+	return p.writeOnce(ctx, replacements)
+}
+
+// writeOnce writes some encoded rows on a connection of their own.
+func (p place) writeOnce(ctx context.Context, rows []byte) error {
+	if len(rows) == 0 {
+		return nil
+	}
 	out, err := p.open(ctx)
 	if err != nil {
 		return err
 	}
 	defer out.Teardown()
-	return out.write(ctx, []record.Batch{{Rows: tombstones}})
+	return out.write(ctx, []record.Batch{{Rows: rows}})
 }
 
 // writeNewRejects writes the rejects that no earlier run has. Every source is told, since any may have had the event.

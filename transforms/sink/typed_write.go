@@ -54,8 +54,8 @@ var sharedByPlace sync.Map
 type sharedState struct {
 	preparing  sync.Mutex
 	isPrepared bool
-	// withdrawing keeps a row from being noted while tombstones are on their way, so that it is written after them.
-	withdrawing sync.Mutex
+	// amending keeps a row from being noted while amendments are on their way, so that it is written after them.
+	amending sync.Mutex
 }
 
 func (p place) shared() *sharedState {
@@ -101,8 +101,7 @@ type writer struct {
 	Place   place
 	Sources replay.Sources
 
-	out, refused      *bigQueryFn
-	hasWarnedOfHidden bool
+	out, refused *bigQueryFn
 }
 
 func (w *writer) isOpen() bool { return w.out != nil }

@@ -43,6 +43,41 @@ func TestARowThatARestartDoesNotGiveIsWithdrawn(t *testing.T) {
 	}
 }
 
+func TestAChangeThatCountsFewerEventsShows(t *testing.T) {
+	const query = `SELECT k, m0, _events, _partial FROM "d.totals" ORDER BY 1`
+	for _, p := range []program{
+		{Runner: "direct", Window: minutes},
+		{Runner: "direct", Window: oracle.Window{Type: "session", Gap: minute}},
+		{Runner: "prism", Window: minutes},
+	} {
+		t.Run(p.Runner+" "+p.Window.Type, func(t *testing.T) {
+			r := newRig(t, p)
+			open := time.Now().UnixMilli() + 10*minute
+			for _, n := range []int{1, 100, 100} {
+				r.send(longAgo, "closed", n)
+				r.send(open, "open", n)
+			}
+			r.runToEnd()
+			r.wantCells(query, "[closed 201 3 false]", "[open 201 3 true]")
+
+			r.program.Where = "n < 100"
+			r.program.Having = "m0 < 10"
+			r.runToEnd()
+			r.wantCells(query, "[closed 1 1 false]", "[open 1 1 true]")
+
+			r.send(longAgo, "closed", 2)
+			r.send(open, "open", 20)
+			r.runToEnd()
+			r.wantCells(query, "[closed 3 2 false]")
+
+			r.send(longAgo, "closed", 2)
+			r.send(open, "open", -15)
+			r.runToEnd()
+			r.wantCells(query, "[closed 5 3 false]", "[open 6 3 true]")
+		})
+	}
+}
+
 // cutTheFirstHour leaves in the journal only the second of its two events, and returns what the next run prints.
 func (r *rig) cutTheFirstHour() (printed, logged string) {
 	r.send(longAgo, "k", 1)

@@ -81,7 +81,7 @@ func (l *localSource) rawSettings(ctx context.Context, reaches replay.Reaches) s
 			Gap:       reach.Gap,
 			Lateness:  reach.Lateness,
 			Age:       cmp.Or(chosen.keep, time.Hour),
-			Confirmed: slices.ContainsFunc(l.sinks, func(sink replay.Sink) bool { return sink.Withdraw != nil }),
+			Confirmed: slices.ContainsFunc(l.sinks, func(sink replay.Sink) bool { return sink.Amend != nil }),
 			All:       reaches.Unguarded != "" && chosen.keep == 0,
 		},
 		// A silent source would hold up the windows of the others. One that is alone can wait for its first event.
@@ -184,8 +184,8 @@ func (l *localSource) Confirm(ctx context.Context, sink int, written int64) erro
 	if err != nil {
 		return err
 	}
-	if withdraw := l.sinks[sink].Withdraw; withdraw != nil {
-		if err := withdraw(ctx, written); err != nil {
+	if amend := l.sinks[sink].Amend; amend != nil {
+		if err := amend(ctx, written); err != nil {
 			return err
 		}
 	}

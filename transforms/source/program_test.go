@@ -42,8 +42,9 @@ type program struct {
 	Detour bool
 	// Dedupe takes the attribute t for an id.
 	Dedupe bool
-	// Having is that of Into. Print sends the rows to stdout in place of BigQuery, and Whole through WholeWindows.
-	Having       string
+	// Where and Having are those of Into.
+	Where, Having string
+	// Print sends the rows to stdout in place of BigQuery, and Whole through WholeWindows.
 	Print, Whole bool
 }
 
@@ -132,6 +133,7 @@ func (p program) build(s beam.Scope) error {
 		messages = p.detour(s, messages)
 	}
 	a := p.job().Spec()
+	a.Where = p.Where
 	a.Having = p.Having
 	if p.Dedupe {
 		a.Dedupe.Attribute = "t"
