@@ -24,6 +24,8 @@ type Coverage struct {
 	Run string
 	// A window that starts before Cut may lack events. One that ends by Settled was written before it lost any.
 	Cut, Settled int64
+	// Excess is how much longer than their Reach the sessions were that have lost events.
+	Excess int64
 	// A window that ends after ReadUpTo was still open when the input ended.
 	ReadUpTo int64
 }
@@ -47,6 +49,7 @@ func (ids Sources) Coverage(ctx context.Context) (Coverage, error) {
 		runs = append(runs, one.Run)
 		all.Cut = max(all.Cut, one.Cut)
 		all.Settled = max(all.Settled, one.Settled)
+		all.Excess = max(all.Excess, one.Excess)
 		all.ReadUpTo = min(all.ReadUpTo, one.ReadUpTo)
 	}
 	slices.Sort(runs)
@@ -102,9 +105,14 @@ func (f *windowFilter) begin(ctx context.Context) (err error) {
 	return err
 }
 
+// lastSkipped returns the end of the last window that is left out.
+func (f *windowFilter) lastSkipped() int64 {
+	return min(f.coverage.Settled, f.coverage.Cut+f.coverage.Excess+f.Span-1)
+}
+
 func (f *windowFilter) keeps(start, end int64) bool {
 	f.latestEnd = max(f.latestEnd, end)
-	if end <= f.coverage.Settled && end < f.coverage.Cut+f.Span {
+	if end <= f.lastSkipped() {
 		f.skipped++
 		return false
 	}
@@ -112,7 +120,7 @@ func (f *windowFilter) keeps(start, end int64) bool {
 	if hasLostEvents && !f.hasWarned {
 		f.hasWarned = true
 		slog.Warn(fmt.Sprintf("a window that began before %s is partial, since the source no longer has all its "+
-			"messages; for long sessions and the global window, raise source.Keep", instant(f.coverage.Cut)))
+			"messages; to keep them in future, raise source.Keep or leave it out", instant(f.coverage.Cut)))
 	}
 	return true
 }
@@ -140,7 +148,7 @@ func (f *windowFilter) explain() {
 	}
 	f.hasExplained = true
 	slog.Info(fmt.Sprintf("windows that end by %s stay as earlier runs gave them, since the source no longer "+
-		"has all their messages", instant(min(f.coverage.Settled, f.coverage.Cut+f.Span))))
+		"has all their messages", instant(f.lastSkipped())))
 }
 
 func instant(millis int64) string { return time.UnixMilli(millis).UTC().Format(time.RFC3339) }

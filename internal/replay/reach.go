@@ -12,13 +12,11 @@ import (
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/lineage"
 	"github.com/mullion/mullion/internal/stages"
+	"github.com/mullion/mullion/transforms/record"
 )
 
-// Sessions, fill and the global window can depend on events of any age, and a disk cannot hold them all.
-const (
-	sessionLimit = 24 * time.Hour
-	globalLimit  = 7 * 24 * time.Hour
-)
+// UsualSession is the span that is allowed for a session until one has outlasted it.
+const UsualSession = 24 * time.Hour
 
 // Reach says for how long a pipeline's rows depend on an event. All are in milliseconds.
 type Reach struct {
@@ -28,15 +26,23 @@ type Reach struct {
 	Gap int64
 	// Lateness is how long after its end the row may change.
 	Lateness int64
+	// IsEndless says that a row depends on events of any age, as in the global window. Span then leaves that out.
+	IsEndless bool
 }
 
 // then returns the reach of windows that take the rows of r.
 func (r Reach) then(next Reach) Reach {
-	return Reach{Span: r.Span + next.Span, Gap: r.Gap + next.Gap, Lateness: r.Lateness + next.Lateness}
+	return Reach{
+		Span: r.Span + next.Span, Gap: r.Gap + next.Gap, Lateness: r.Lateness + next.Lateness,
+		IsEndless: r.IsEndless || next.IsEndless,
+	}
 }
 
 func (r Reach) or(other Reach) Reach {
-	return Reach{Span: max(r.Span, other.Span), Gap: max(r.Gap, other.Gap), Lateness: max(r.Lateness, other.Lateness)}
+	return Reach{
+		Span: max(r.Span, other.Span), Gap: max(r.Gap, other.Gap), Lateness: max(r.Lateness, other.Lateness),
+		IsEndless: r.IsEndless || other.IsEndless,
+	}
 }
 
 // Guarded marks the DoFn that embeds it as one that keeps a part of a window from passing for the whole.
@@ -57,6 +63,8 @@ type Reaches struct {
 	Longest Reach
 	// Unguarded names a last step that takes the results of Beam's own windows with no Guarded step since, if any does.
 	Unguarded string
+	// InBeamSessions names a step that takes Beam's own sessions, if any does.
+	InBeamSessions string
 
 	ofStep map[*graph.MultiEdge]Reach
 }
@@ -64,12 +72,9 @@ type Reaches struct {
 // At returns the reach of a collection.
 func (r Reaches) At(col lineage.Lineage) Reach { return r.ofStep[col.Maker()] }
 
-// ReachesOf measures the steps that follow a DoFn. limit, unless zero, is the span of windows with no longest length.
+// ReachesOf measures the steps that follow a DoFn. limit, unless zero, is that of source.Keep.
 func ReachesOf(s beam.Scope, source any, limit time.Duration) Reaches {
-	m := measurer{
-		session: cmp.Or(limit, sessionLimit).Milliseconds(),
-		global:  cmp.Or(limit, globalLimit).Milliseconds(),
-	}
+	m := measurer{limit: limit.Milliseconds()}
 	r := Reaches{ofStep: map[*graph.MultiEdge]Reach{}}
 	maker := map[*graph.Node]*graph.MultiEdge{}
 	unguarded := map[*graph.MultiEdge]bool{}
@@ -89,6 +94,9 @@ func ReachesOf(s beam.Scope, source any, limit time.Duration) Reaches {
 			if (unguarded[before] || gathers(step, in)) && !isGuarded(step) {
 				unguarded[step] = true
 			}
+			if gathers(step, in) && in.From.WindowingStrategy().Fn.Kind == window.Sessions {
+				r.InBeamSessions = step.Name()
+			}
 		}
 		if !follows {
 			continue
@@ -107,8 +115,8 @@ func ReachesOf(s beam.Scope, source any, limit time.Duration) Reaches {
 	return r
 }
 
-// measurer holds the spans of windows that have no longest length.
-type measurer struct{ session, global int64 }
+// measurer has the limit, in milliseconds, on how far back sessions, fill and the global window are restored, or zero.
+type measurer struct{ limit int64 }
 
 func (m measurer) ofStep(step *graph.MultiEdge, in *graph.Inbound) (reach Reach) {
 	for _, plan := range stages.PlansOf(step) {
@@ -130,15 +138,10 @@ func gathers(step *graph.MultiEdge, in *graph.Inbound) bool {
 }
 
 func (m measurer) ofWindows(strategy *window.WindowingStrategy) Reach {
-	reach := Reach{Lateness: int64(strategy.AllowedLateness)}
-	switch fn := strategy.Fn; fn.Kind {
-	case window.FixedWindows, window.SlidingWindows:
-		reach.Span = fn.Size.Milliseconds()
-	case window.Sessions:
-		reach.Gap = fn.Gap.Milliseconds()
-		reach.Span = m.session + reach.Gap
-	default:
-		reach.Span = m.global
+	reach := Reach{Span: strategy.Fn.Size.Milliseconds(), Lateness: int64(strategy.AllowedLateness)}
+	if strategy.Fn.Kind == window.GlobalWindows {
+		reach.Span = m.limit
+		reach.IsEndless = m.limit == 0
 	}
 	return reach
 }
@@ -147,10 +150,11 @@ func (m measurer) ofPlan(plan *engine.Plan) Reach {
 	reach := Reach{Lateness: plan.Wait + plan.Late}
 	switch {
 	case plan.IsGlobal():
-		reach.Span = m.global
+		reach.Span = m.limit
+		reach.IsEndless = m.limit == 0
 	case plan.Schema.Sessions:
 		reach.Gap = plan.Layout.Gap
-		reach.Span = max(m.session, plan.Layout.MaxLength) + reach.Gap
+		reach.Span = max(cmp.Or(m.limit, UsualSession.Milliseconds()), plan.Layout.MaxLength) + reach.Gap
 	default:
 		reach.Span = m.spanOnGrid(plan)
 	}
@@ -167,7 +171,7 @@ func (m measurer) spanOnGrid(plan *engine.Plan) int64 {
 		span += lookback(plan)
 	}
 	if plan.Fills() {
-		span += min(plan.FillLimit, max(m.session/longest, 1)) * longest
+		span += min(plan.FillLimit, max(cmp.Or(m.limit, record.Forever)/longest, 1)) * longest
 	}
 	return span
 }

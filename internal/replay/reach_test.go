@@ -32,8 +32,11 @@ func keyOf(beam.T) string { return "" }
 type step func(*testing.T, beam.Scope, beam.PCollection) beam.PCollection
 
 func into(w windows.Window, measure string) step {
+	return aggregated(spec.Aggregation{Window: w, Measures: []spec.Column{{Name: "n", Expr: measure}}})
+}
+
+func aggregated(a spec.Aggregation) step {
 	return func(t *testing.T, s beam.Scope, events beam.PCollection) beam.PCollection {
-		a := spec.Aggregation{Window: w, Measures: []spec.Column{{Name: "n", Expr: measure}}}
 		rows, _, err := aggregate.Into[row](s, a, events)
 		if err == nil {
 			err = sink.ToBigQuery(s, "p.d.t", rows)
@@ -53,6 +56,9 @@ func stock(fn *window.Fn, options ...beam.WindowIntoOption) step {
 
 func TestReachFollowsTheLongestChainOfWindows(t *testing.T) {
 	hourly := into(windows.Fixed(time.Hour), "count()")
+	filled := aggregated(spec.Aggregation{
+		Window: windows.Fixed(time.Hour), Measures: []spec.Column{{Name: "n", Expr: "count()"}}, Fill: "zero",
+	})
 	daily := stock(window.NewFixedWindows(24*time.Hour), beam.AllowedLateness(time.Minute))
 	for name, c := range map[string]struct {
 		chain []step
@@ -71,12 +77,22 @@ func TestReachFollowsTheLongestChainOfWindows(t *testing.T) {
 			chain: []step{into(windows.Sessions(time.Minute), "count()")},
 			want:  replay.Reach{Span: day + minute, Gap: minute, Lateness: wait},
 		},
-		"stock sessions with a limit": {
-			chain: []step{stock(window.NewSessions(time.Minute))},
-			limit: time.Hour,
-			want:  replay.Reach{Span: hour + minute, Gap: minute},
+		"global": {
+			chain: []step{into(windows.Global(), "count()")},
+			want:  replay.Reach{Lateness: wait, IsEndless: true},
 		},
-		"global": {chain: []step{into(windows.Global(), "count()")}, want: replay.Reach{Span: 7 * day, Lateness: wait}},
+		"stock global": {chain: []step{stock(window.NewGlobalWindows())}, want: replay.Reach{IsEndless: true}},
+		"global with a limit": {
+			chain: []step{into(windows.Global(), "count()")},
+			limit: time.Hour,
+			want:  replay.Reach{Span: hour, Lateness: wait},
+		},
+		"fill": {chain: []step{filled}, want: replay.Reach{Span: 10_001 * hour, Lateness: wait}},
+		"fill with a limit": {
+			chain: []step{filled},
+			limit: 5 * time.Hour,
+			want:  replay.Reach{Span: 6 * hour, Lateness: wait},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, s := beam.NewPipelineWithRoot()

@@ -45,7 +45,10 @@ func (f *folding) setup() error {
 	f.counts = newPendingCounts(f.Configs)
 	f.emitters = f.Configs.emitters(&f.out)
 	for i, folder := range f.scanner.Folders {
-		folder.Divert = func(event fold.Single, stamp int64) { f.emitters[i].divert(event, beam.EventTime(stamp)) }
+		folder.Divert = func(event fold.Single, stamp int64) {
+			f.measureChains(i, event.Parts[0].Block)
+			f.emitters[i].divert(event, beam.EventTime(stamp))
+		}
 	}
 	return nil
 }
@@ -142,6 +145,7 @@ func (f *folding) flush() error {
 	for i, folder := range f.scanner.Folders {
 		parts, ledger := folder.FlushReusing(f.parts)
 		for _, part := range parts {
+			f.measureChains(i, part.Block)
 			f.emitters[i].toGather(part, f.earliest)
 		}
 		if !f.hasFlushed {

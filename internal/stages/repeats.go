@@ -16,12 +16,6 @@ type DedupeIDs struct {
 	byAggregation map[aggregationID]*recentIDs
 }
 
-// aggregationID is a fold's localSources.Reader, and a place among its aggregations.
-type aggregationID struct {
-	fold  string
-	place int
-}
-
 func (d *DedupeIDs) of(id aggregationID, plan *engine.Plan) *recentIDs {
 	d.lock.Lock()
 	defer d.lock.Unlock()
@@ -40,6 +34,9 @@ type recentIDs struct {
 	young, old generation
 	// expiredSince is when the watermark was first seen to have passed all of old, or zero.
 	expiredSince time.Time
+	// future keeps the ids of events after horizon, each of which would pin its generation. Most runs have none.
+	future  fold.Repeats
+	horizon int64
 }
 
 type generation struct {
@@ -50,9 +47,10 @@ type generation struct {
 
 func newRecentIDs(plan *engine.Plan) *recentIDs {
 	return &recentIDs{
-		plan:  plan,
-		young: generation{fold.NewRepeats(plan), -record.Forever},
-		old:   generation{fold.NewRepeats(plan), -record.Forever},
+		plan:    plan,
+		young:   generation{fold.NewRepeats(plan), -record.Forever},
+		old:     generation{fold.NewRepeats(plan), -record.Forever},
+		horizon: record.Forever,
 	}
 }
 
@@ -61,9 +59,18 @@ func (r *recentIDs) Prefetch(sightings []fold.Sighting) {
 	r.old.Prefetch(sightings)
 }
 
-func (r *recentIDs) IsRepeat(s fold.Sighting) bool { return r.young.IsRepeat(s) || r.old.IsRepeat(s) }
+func (r *recentIDs) IsRepeat(s fold.Sighting) bool {
+	return r.young.IsRepeat(s) || r.old.IsRepeat(s) || r.future != nil && r.future.IsRepeat(s)
+}
 
 func (r *recentIDs) Remember(s fold.Sighting) {
+	if s.Time > r.horizon {
+		if r.future == nil {
+			r.future = fold.NewRepeats(r.plan)
+		}
+		r.future.Remember(s)
+		return
+	}
 	r.young.Remember(s)
 	r.young.latest = max(r.young.latest, s.Time)
 }
@@ -74,6 +81,7 @@ func (r *recentIDs) Clear() { *r = *newRecentIDs(r.plan) }
 // the step that holds the windows learns of the watermark later than the fold.
 func (r *recentIDs) forget(expired int64, now time.Time) {
 	const margin = time.Minute
+	r.horizon = now.Add(24 * time.Hour).UnixMilli()
 	isEmpty := r.old.latest == -record.Forever
 	if !isEmpty && r.plan.IDExpires(r.old.latest) > expired {
 		return

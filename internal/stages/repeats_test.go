@@ -32,3 +32,20 @@ func TestIDsAreForgottenOnlyAWhileAfterTheyExpire(t *testing.T) {
 		t.Error("the id outlived its expiry by an hour")
 	}
 }
+
+func TestAnEventInTheFarFutureKeepsOnlyItsOwnID(t *testing.T) {
+	ids := newRecentIDs(testPlan(t, func(a *spec.Aggregation) { a.Dedupe.Field = "id" }))
+	now := time.Now()
+	usual := fold.Sighting{ID: fold.ID{1}, Time: 100 * hour}
+	future := fold.Sighting{ID: fold.ID{2}, Time: now.AddDate(50, 0, 0).UnixMilli()}
+	ids.forget(0, now)
+	ids.Remember(usual)
+	ids.Remember(future)
+	for range 5 {
+		now = now.Add(time.Hour)
+		ids.forget(now.UnixMilli(), now)
+	}
+	if ids.IsRepeat(usual) || !ids.IsRepeat(future) {
+		t.Errorf("the expired id is kept: %t; the other: %t", ids.IsRepeat(usual), ids.IsRepeat(future))
+	}
+}

@@ -31,6 +31,7 @@ type SourceState struct {
 	// HasGivenNew is false while all its messages have had ReplayedPane, which a DoFn that buffers them loses.
 	HasGivenNew *atomic.Bool
 	IDs         *DedupeIDs
+	Chains      *Chains
 }
 
 // StateOfSource returns the state of a source in the run that ctx belongs to.
@@ -39,9 +40,11 @@ type StateOfSource func(ctx context.Context) (SourceState, error)
 // journalReader is the DoFn of a local source. Its handle stands for a StateOfSource.
 type journalReader interface{ StateHandle() local.Handle }
 
-// localSources is those whose events reach a fold with no grouping on the way.
+// localSources is those whose events reach a fold.
 type localSources struct {
-	Handles []local.Handle
+	// Handles begins with as many as Ungrouped that have no grouping on the way.
+	Handles   []local.Handle
+	Ungrouped int
 	// IsFused says that there is one, whose bundles are the fold's. Its watermark then cannot overtake an event.
 	IsFused bool
 	// Reader tells this fold from the others that read the same sources.
@@ -50,13 +53,23 @@ type localSources struct {
 	states []SourceState
 }
 
+// aggregationID is a fold's localSources.Reader, and a place among its aggregations.
+type aggregationID struct {
+	fold  string
+	place int
+}
+
 func localSourcesOf(events lineage.Lineage) (sources localSources) {
 	groups := func(step *graph.MultiEdge) bool { return step.Op == graph.CoGBK || PlansOf(step) != nil }
-	for _, reader := range lineage.FindSince[journalReader](events, groups) {
-		sources.Handles = append(sources.Handles, reader.StateHandle())
+	ungrouped := lineage.FindSince[journalReader](events, groups)
+	sources.Ungrouped = len(ungrouped)
+	for _, reader := range slices.Concat(ungrouped, lineage.Find[journalReader](events)) {
+		if handle := reader.StateHandle(); !slices.Contains(sources.Handles, handle) {
+			sources.Handles = append(sources.Handles, handle)
+		}
 	}
 	sources.IsFused = len(lineage.FindSince[journalReader](events, lineage.StartsStage)) > 0
-	if sources.IsFused {
+	if len(sources.Handles) > 0 {
 		sources.Reader = rand.Text()
 	}
 	return sources
@@ -83,11 +96,12 @@ func (l *localSources) refresh(ctx context.Context) error {
 func (l *localSources) settledFor(pane beam.PaneInfo) int64 {
 	settled := int64(-record.Forever)
 	isReplayed := pane.Timing == ReplayedPane.Timing && pane.IsLast
-	if isReplayed || !slices.ContainsFunc(l.states, func(s SourceState) bool { return s.HasGivenNew.Load() }) {
+	ungrouped := l.states[:l.Ungrouped]
+	if isReplayed || !slices.ContainsFunc(ungrouped, func(s SourceState) bool { return s.HasGivenNew.Load() }) {
 		return settled
 	}
-	for i := range l.states {
-		settled = max(settled, l.states[i].Settled)
+	for i := range ungrouped {
+		settled = max(settled, ungrouped[i].Settled)
 	}
 	return settled
 }

@@ -251,14 +251,13 @@ func (r *Raw) Watermark() int64 {
 // ReadUpTo is the time of day at which the input ended, or record.Forever while it goes on.
 func (r *Raw) ReadUpTo() int64 { return r.readUpTo }
 
-// Trim drops the messages that no row needs once all windows that end by written are in their sinks.
-// latestEnd is the end of the latest window that has had a row.
-func (r *Raw) Trim(written, latestEnd int64) error {
+// Trim drops the messages that no row needs.
+func (r *Raw) Trim(progress Progress) error {
 	lastGiven := r.journal.nextNumber()
 	if r.fresh.isEmpty() {
 		lastGiven--
 	}
-	if err := r.journal.trim(written, latestEnd, lastGiven, r.reader.clock.Now()); err != nil {
+	if err := r.journal.trim(progress, lastGiven, r.reader.clock.Now()); err != nil {
 		return err
 	}
 	return r.written.expire(r.journal.history())

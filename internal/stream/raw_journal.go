@@ -35,6 +35,9 @@ type Keep struct {
 // storeEvery is how long messages gather, unacked, before they are stored. A step is a file,
 // so this keeps the journal of a long window to some tens of thousands of them.
 func (k Keep) storeEvery() time.Duration {
+	if k.All {
+		return time.Minute
+	}
 	kept := max(k.Age, time.Duration(k.Span)*time.Millisecond)
 	return min(max(kept/20_000, time.Second), time.Minute)
 }
@@ -45,6 +48,8 @@ type History struct {
 	Run string
 	// A window that starts before Cut may lack events. One that ends by Settled was written before it lost any.
 	Cut, Settled int64
+	// Excess is how much longer than Keep.Span after Cut a row that has lost events may end.
+	Excess int64
 
 	// trimmed is the last step that has gone.
 	trimmed int64
@@ -128,7 +133,7 @@ func (j *rawJournal) firstPublished() (int64, error) {
 
 func (j *rawJournal) history() History {
 	c := j.checkpoint
-	return History{Run: c.Run, Cut: c.Cut, Settled: c.Settled, trimmed: c.Trimmed}
+	return History{Run: c.Run, Cut: c.Cut, Settled: c.Settled, Excess: c.Excess, trimmed: c.Trimmed}
 }
 
 func (j *rawJournal) nextNumber() int64 { return j.checkpoint.Trimmed + int64(len(j.steps)) + 1 }
@@ -168,21 +173,30 @@ func (j *rawJournal) append(step *rawStep, newest int64, now time.Time) error {
 	return nil
 }
 
-// trim drops the steps that no row needs once all windows that end by written are in their sinks.
-// latestEnd is the end of the latest window that has had a row, and lastGiven the last step that has been begun.
-func (j *rawJournal) trim(written, latestEnd, lastGiven int64, now time.Time) error {
+// Progress is what a pipeline says of its rows, so that messages can go.
+type Progress struct {
+	// All windows that end by Written are in their sinks. LatestEnd is the end of the latest that has had a row.
+	Written, LatestEnd int64
+	// Excess is how much longer than Keep.Span its rows have turned out to be.
+	Excess int64
+}
+
+// trim drops the steps that no row needs. lastGiven is the last step that has been begun.
+func (j *rawJournal) trim(progress Progress, lastGiven int64, now time.Time) error {
 	next := j.checkpoint
 	count := 0
 	for _, step := range j.steps[:max(len(j.steps)-unackedSteps, 0)] {
 		cut := step.newest + eventAhead + j.keep.Gap
-		settled := cut + j.keep.Span
-		if j.keep.All || settled+j.keep.Lateness > written || !j.isOld(step, now) {
+		settled := cut + j.keep.Span + progress.Excess
+		if j.keep.All || settled+j.keep.Lateness > progress.Written || !j.isOld(step, now) {
 			break
 		}
 		count++
+		reached := max(next.Cut+next.Excess, cut+progress.Excess)
 		next.Cut = max(next.Cut, cut)
+		next.Excess = reached - next.Cut
 		// The times in payloads may be far behind those of messages, and later windows are then still to come.
-		next.Settled = max(next.Settled, min(settled, latestEnd))
+		next.Settled = max(next.Settled, min(settled, progress.LatestEnd))
 	}
 	next.Trimmed += int64(count)
 	next.Judged = max(next.Judged, lastGiven) // Even if no step goes, another source may be settling these windows.

@@ -22,6 +22,7 @@ type (
 		// These are the fields of a History. A checkpoint that has no Run has none of them.
 		Run          string
 		Cut, Settled int64
+		Excess       int64
 		// Judged is the last step whose messages the pipeline had had at its last receipt.
 		Judged int64
 	}

@@ -140,7 +140,7 @@ func TestARawJournalThatKeepsAllDropsNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	err = errors.Join(j.append(&rawStep{}, 0, start), j.append(&rawStep{}, 0, start),
-		j.trim(record.Forever, record.Forever, 2, time.Now()), j.files.Close())
+		j.trim(Progress{Written: record.Forever, LatestEnd: record.Forever}, 2, time.Now()), j.files.Close())
 	if err != nil || j.checkpoint.Trimmed != 0 {
 		t.Errorf("%d steps were trimmed (%v)", j.checkpoint.Trimmed, err)
 	}
@@ -172,7 +172,7 @@ func TestARawJournalDropsOnlyWhatIsWrittenAndOld(t *testing.T) {
 			}
 			err = errors.Join(
 				j.append(&rawStep{}, start.UnixMilli(), start), j.append(&rawStep{}, start.UnixMilli(), start),
-				j.trim(c.written, record.Forever, 2, now), j.files.Close())
+				j.trim(Progress{Written: c.written, LatestEnd: record.Forever}, 2, now), j.files.Close())
 			if err != nil || j.checkpoint.Trimmed != c.wantTrimmed {
 				t.Errorf("%d steps were trimmed, want %d (%v)", j.checkpoint.Trimmed, c.wantTrimmed, err)
 			}

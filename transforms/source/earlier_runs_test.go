@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/mullion/mullion/internal/fake/emulate"
 	"github.com/mullion/mullion/internal/oracle"
+	"github.com/mullion/mullion/internal/stream/journal"
+	"github.com/mullion/mullion/transforms/record"
 )
 
 func TestARowThatARestartDoesNotGiveIsWithdrawn(t *testing.T) {
@@ -116,13 +119,82 @@ func TestStockWindowsWithNoGuardKeepEveryMessage(t *testing.T) {
 	}
 }
 
-func TestAGlobalWindowThatHasLostMessagesIsPartial(t *testing.T) {
+func TestAGlobalWindowThatKeepHasCutIsPartial(t *testing.T) {
 	global := oracle.Window{Type: "global"}
 	r := newRig(t, program{Runner: "direct", Window: global, ByAttribute: true, Keep: time.Millisecond})
 	if _, logged := r.cutTheFirstHour(); !strings.Contains(logged, "raise source.Keep") {
 		t.Errorf("the log is:\n%s", logged)
 	}
 	r.wantCells(`SELECT m0, _partial FROM "d.totals"`, "[7 true]")
+}
+
+// ageJournal makes the journal's messages old enough to go.
+func (r *rig) ageJournal() {
+	type step struct {
+		Packed []byte
+		Stored int64
+	}
+	dirs, err := filepath.Glob(filepath.Join(r.dir, ".mullion/*/p/events"))
+	mustSucceed(r, err)
+	files, err := journal.Open[step, struct{ Trimmed int64 }](dirs[0])
+	mustSucceed(r, err)
+	_, numbers, err := files.Index()
+	mustSucceed(r, err)
+	for _, number := range numbers {
+		stored, err := files.Step(number)
+		stored.Stored = longAgo
+		mustSucceed(r, errors.Join(err, files.Append(number, &stored)))
+	}
+	mustSucceed(r, files.Close())
+}
+
+func TestWindowsOfAnyLengthAreRestoredWhole(t *testing.T) {
+	const day = 24 * hour
+	sessions := oracle.Window{Type: "session", Gap: 10 * hour}
+	for name, p := range map[string]program{
+		"global":            {Runner: "direct", Window: oracle.Window{Type: "global"}},
+		"sessions":          {Runner: "direct", Window: sessions},
+		"sessions on Prism": {Runner: "prism", Window: sessions, Detour: true, Dedupe: true},
+		"max_length":        {Runner: "direct", Window: oracle.Window{Type: "session", Gap: 10 * hour, MaxLength: day}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p.ByAttribute = true
+			r := newRig(t, p)
+			runWith := func(from, to int64) {
+				for at := longAgo + from; at < longAgo+to; at += 7 * hour {
+					r.events = append(r.events, oracle.Event{Time: at, Key: record.StringValue("k"), N: record.IntValue(1)})
+					r.send(at, "k", 1)
+				}
+				r.runToEnd()
+				r.ageJournal()
+			}
+			runWith(0, day)
+			runWith(day, 10*day)
+			runWith(10*day, 11*day)
+			runWith(25*day, 25*day+1) // By now the long session has closed, and its first messages can go.
+			runWith(26*day, 26*day+1)
+			if p.Window.Type == "global" {
+				r.wantCells(`SELECT m0 FROM "d.totals"`, fmt.Sprintf("[%d]", len(r.events)))
+				return
+			}
+			r.wantOraclesRows()
+			if steps := r.journalSteps(); steps > 3 {
+				t.Errorf("the journal still has %d steps", steps)
+			}
+		})
+	}
+}
+
+func TestBeamsSessionsAreRefused(t *testing.T) {
+	for _, runner := range localRunners {
+		t.Run(runner, func(t *testing.T) {
+			r := newRig(t, program{Runner: runner, Stock: true, Window: oracle.Window{Type: "session", Gap: minute}})
+			logged, err := r.command(soon).CombinedOutput()
+			if err == nil || !strings.Contains(string(logged), "use aggregate.Into with windows.Sessions") {
+				t.Errorf("got %v and:\n%s", err, logged)
+			}
+		})
+	}
 }
 
 func TestAnOutageAtTheStartIsReportedAndOutlasted(t *testing.T) {

@@ -82,7 +82,7 @@ func (l *localSource) rawSettings(ctx context.Context, reaches replay.Reaches) s
 			Lateness:  reach.Lateness,
 			Age:       cmp.Or(chosen.keep, time.Hour),
 			Confirmed: slices.ContainsFunc(l.sinks, func(sink replay.Sink) bool { return sink.Amend != nil }),
-			All:       reaches.Unguarded != "" && chosen.keep == 0,
+			All:       reach.IsEndless || reaches.Unguarded != "" && chosen.keep == 0,
 		},
 		// A silent source would hold up the windows of the others. One that is alone can wait for its first event.
 		FollowsClock: len(localSources(l.scope)) > 1,
@@ -100,16 +100,26 @@ func (l *localSource) runOf(ctx context.Context) (*run, error) {
 		return l.run, nil
 	}
 	reaches := l.Reaches() // Only now is the graph whole.
+	if reaches.InBeamSessions != "" {
+		return nil, fmt.Errorf("%s takes Beam's session windows, which the direct runner merges across keys and "+
+			"Prism splits; use aggregate.Into with windows.Sessions", reaches.InBeamSessions)
+	}
 	opened, err := openRun(ctx, l.rawSettings(ctx, reaches), len(l.sinks))
 	if err != nil {
 		return nil, err
 	}
-	if reaches.Unguarded != "" {
+	opened.limitsSessions = l.settings.keep != 0
+	if reaches.Longest.IsEndless {
+		slog.Warn(fmt.Sprintf("%s keeps every message, since the global window depends on them all; %s",
+			l.settings.dir, setALimit))
+	} else if reaches.Unguarded != "" {
 		warnOfUnguarded(reaches.Unguarded, opened)
 	}
 	l.run = opened
 	return opened, nil
 }
+
+const setALimit = "to let old ones go, set source.Keep, and a restart goes on from those that are left"
 
 func warnOfUnguarded(step string, r *run) {
 	const remedy = "pass the windows' results through source.WholeWindows before that step"
@@ -150,7 +160,7 @@ func (l *localSource) state(ctx context.Context) (stages.SourceState, error) {
 	}
 	return stages.SourceState{
 		Settled: current.history.Settled, Watermark: current.watermark.Load(), HasGivenNew: &current.hasGivenNew,
-		IDs: &current.ids,
+		IDs: &current.ids, Chains: &current.chains,
 	}, nil
 }
 

@@ -45,8 +45,8 @@ func StateDir(dir string) Option { return Option{func(s *settings) { s.dir = dir
 // Prism reads for ever, and the direct runner until it has what was published before it began.
 func UntilIdle(d time.Duration) Option { return Option{func(s *settings) { s.untilIdle = d }} }
 
-// Keep is the least time for which a local runner keeps a message; the default is an hour. It is also how far back
-// a restart restores sessions and the global window, where the defaults are a day and a week.
+// Keep is the least time for which a local runner keeps a message; the default is an hour. If it is given, it also
+// limits how far back a restart restores sessions, fill and the global window. Without it they are restored whole.
 // Fixed and sliding windows keep their messages for as long as they need them, whatever this says.
 func Keep(d time.Duration) Option { return Option{func(s *settings) { s.keep = d }} }
 

@@ -123,6 +123,9 @@ func (p program) build(s beam.Scope) error {
 	}
 	if p.Stock {
 		windows := window.NewFixedWindows(time.Duration(p.Window.Size) * time.Millisecond)
+		if p.Window.Type == "session" {
+			windows = window.NewSessions(time.Duration(p.Window.Gap) * time.Millisecond)
+		}
 		sums := beam.CombinePerKey(s, add, beam.WindowInto(s, windows, beam.ParDo(s, parseEvent, messages)))
 		if p.Whole {
 			sums, err = source.WholeWindows(s, sums)

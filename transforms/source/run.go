@@ -34,10 +34,13 @@ type run struct {
 	// history is as of the start. What is trimmed later is still in the runner's memory.
 	history stream.History
 	written *stream.Written
-	// watermark, hasGivenNew and ids are those of a stages.SourceState.
+	// watermark, hasGivenNew, ids and chains are those of a stages.SourceState.
 	watermark   atomic.Int64
 	hasGivenNew atomic.Bool
 	ids         stages.DedupeIDs
+	chains      stages.Chains
+	// limitsSessions says that Keep was given, so that no session makes messages stay longer.
+	limitsSessions bool
 
 	// stateLock guards the next three, so that no sink waits for a pull.
 	stateLock sync.Mutex
@@ -47,7 +50,8 @@ type run struct {
 
 	rawLock sync.Mutex
 	// raw is nil once closed.
-	raw *stream.Raw
+	raw               *stream.Raw
+	hasWarnedOfExcess bool
 
 	// Only the source's own step uses these.
 	reportedAt, warnedAt time.Time
@@ -118,7 +122,8 @@ func (r *run) next() (pulled []stream.Pulled, watermark int64, more bool, err er
 func (r *run) coverage() replay.Coverage {
 	r.stateLock.Lock()
 	defer r.stateLock.Unlock()
-	return replay.Coverage{Run: r.history.Run, Cut: r.history.Cut, Settled: r.history.Settled, ReadUpTo: r.readUpTo}
+	h := r.history
+	return replay.Coverage{Run: h.Run, Cut: h.Cut, Settled: h.Settled, Excess: h.Excess, ReadUpTo: r.readUpTo}
 }
 
 func (r *run) noteWindow(end int64) {
@@ -146,7 +151,16 @@ func (r *run) trim(written, latestEnd int64) error {
 	if r.raw == nil {
 		return nil
 	}
-	return r.raw.Trim(written, latestEnd)
+	progress := stream.Progress{Written: written, LatestEnd: latestEnd}
+	if !r.limitsSessions {
+		progress.Excess = r.chains.Excess(replay.UsualSession.Milliseconds())
+	}
+	if progress.Excess > 0 && !r.hasWarnedOfExcess {
+		r.hasWarnedOfExcess = true
+		slog.Warn(fmt.Sprintf("a key has had no pause for over a day, so %s keeps messages for as long as that "+
+			"lasts; %s", r.settings.Dir, setALimit))
+	}
+	return r.raw.Trim(progress)
 }
 
 // report passes a watermark to the sinks now and then. With no sinks, it trims by that alone.
