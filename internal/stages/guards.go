@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
@@ -24,6 +25,8 @@ var (
 		"windows that they are not in; first give them windows of Beam's own, with beam.WindowInto")
 	errDirectSideInput = errors.New("the rows of aggregate.Into are a side input, and the direct runner would give " +
 		"those of all windows at once; run on Prism, or if you want them all, first move them to the global window")
+	errJoin = errors.New("the rows of aggregate.Into are joined with a collection in fixed windows that they are " +
+		"not in, so none would match; first give them those windows, with beam.WindowInto")
 	errDirectStamps = errors.New("the events are results of a grouping, which the direct runner stamps with the time " +
 		"of their first element and not their window's end; aggregate them before any beam.WindowInto or " +
 		"beam.Flatten, name the field that holds their time, or run on Prism")
@@ -54,7 +57,8 @@ func (g rowsGuard) check(isDirect bool) error {
 	if g.windows == nil {
 		return nil
 	}
-	for _, step := range lineage.Steps(g.scope) {
+	steps := lineage.Steps(g.scope)
+	for _, step := range steps {
 		for _, in := range step.Input {
 			if in.From.WindowingStrategy().Fn != g.windows {
 				continue
@@ -68,10 +72,27 @@ func (g rowsGuard) check(isDirect bool) error {
 				return errDirectSideInput
 			case in.Kind != graph.Main && !g.areTrue:
 				return errSideInput
+			case step.Op == graph.CoGBK && !g.areTrue && takesStockWindows(step, steps):
+				return errJoin
 			}
 		}
 	}
 	return nil
+}
+
+// takesStockWindows reports whether some input of a step is in windows that no aggregation gave it.
+func takesStockWindows(step *graph.MultiEdge, all []*graph.MultiEdge) bool {
+	ofRows := map[*window.Fn]bool{}
+	for _, other := range all {
+		if other.DoFn == nil {
+			continue
+		}
+		if split, isSplit := other.DoFn.Recv.(*splitByWindowFn); isSplit {
+			ofRows[split.Guard.windows] = true
+		}
+	}
+	isStock := func(in *graph.Inbound) bool { return !ofRows[in.From.WindowingStrategy().Fn] }
+	return slices.ContainsFunc(step.Input, isStock)
 }
 
 // guardStamps refuses, on the direct runner, events whose stamps unwindow cannot mend and a plan goes by.

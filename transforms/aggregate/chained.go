@@ -30,8 +30,10 @@ func waitForRows(a spec.Aggregation, upstream lineage.Lineage) (windows.Duration
 		case earlier.Layout.MaxLength > 0:
 			longest = max(longest, earlier.Layout.MaxLength+earlier.Layout.Gap)
 		case earlier.Schema.Sessions || earlier.IsGlobal():
-			return "", oneMistake("wait", "the events are rows of windows that have no longest length, so one may "+
-				"come any time after its %s and be late; leave out Time, or set Wait", a.Time.Field)
+			if a.Late == "" {
+				return "", oneMistake("wait", "the events are rows of windows that have no longest length, so one may "+
+					"come long after the time in its field, and be late; leave out Time, or set Wait or Late")
+			}
 		case !liesWithin(earlier.Layout.Grid, own.Grid):
 			longest = max(longest, earlier.Layout.Grid.Longest())
 		}

@@ -37,6 +37,7 @@ func init() {
 	register.Function2x1(totalOfSide)
 	register.Function2x1(countBeside)
 	register.Function1x1(amountText)
+	register.Function3x1(countMatches)
 	beam.RegisterType(reflect.TypeFor[startedAmount]())
 }
 
@@ -220,6 +221,28 @@ func wantRefusal(t *testing.T, runner, want string, build func(beam.Scope)) {
 	}
 }
 
+func countMatches(_ int, left, right func(*amount) bool) int {
+	var a amount
+	if left(&a) && right(&a) {
+		return 1
+	}
+	return 0
+}
+
+func TestAJoinOfRowsMatchesOrIsRefused(t *testing.T) {
+	const day = 24 * time.Hour
+	rows := func(s beam.Scope) beam.PCollection { return into(s, sumsBy(windows.Sliding(2*day, day)), twoDays(s)) }
+	join := func(s beam.Scope, left, right beam.PCollection) beam.PCollection {
+		return beam.ParDo(s, countMatches, beam.CoGroupByKey(s, beam.AddFixedKey(s, left), beam.AddFixedKey(s, right)))
+	}
+	for _, runner := range runners {
+		run(t, runner, func(s beam.Scope) {
+			testkit.InWindows(s, join(s, rows(s), rows(s)), "[-86400,86400) 1", "[0,172800) 1", "[86400,259200) 1")
+		})
+		wantRefusal(t, runner, "none would match", func(s beam.Scope) { join(s, rows(s), daily(s, twoDays(s))) })
+	}
+}
+
 func amountText(a amount) string { return fmt.Sprint(a.N) }
 
 func TestAFileOfRowsHasEveryWindowOrIsRefused(t *testing.T) {
@@ -280,5 +303,9 @@ func TestRowsAreInTimeByTheirWindowStart(t *testing.T) {
 	_, _, err = aggregate.Into[amount](s, byStart, rowsOf(s, windows.Sessions(time.Minute)))
 	if m, _ := errors.AsType[spec.Mistake](err); m.Path != "wait" {
 		t.Errorf("got %v for sessions", err)
+	}
+	byStart.Late = windows.Of(24 * time.Hour)
+	if _, _, err = aggregate.Into[amount](s, byStart, rowsOf(s, windows.Sessions(time.Minute))); err != nil {
+		t.Errorf("got %v for sessions with Late", err)
 	}
 }

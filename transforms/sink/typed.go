@@ -39,7 +39,8 @@ const NoKeys = "(no keys)"
 //   - Events (an integer) is the row's version, and the view shows the highest. Without it the last one written shows.
 //   - Partial and Deleted (bool) mark a row that may lack events, and one that withdraws an earlier row.
 //
-// A row is also partial if its window has not ended by the clock.
+// A row is also partial if its window has not ended by the clock. If a stream's combine can fire a window more than
+// once, its panes must accumulate and its rows have Events.
 //
 // keys names the columns, or their fields, that tell a window's rows apart. They may be left out for the rows of
 // aggregate.Into, also after steps that return one row for each. Otherwise give them, or [NoKeys].
@@ -60,6 +61,9 @@ func ToBigQuery(s beam.Scope, table string, rows beam.PCollection, keys ...strin
 	upstream := lineage.Of(s, rows)
 	encoder, err := newTypedFn(rows, originOf(upstream), keys)
 	if err != nil {
+		return err
+	}
+	if err := encoder.checkPanes(upstream); err != nil {
 		return err
 	}
 	if err := t.Check(encoder.Schema); err != nil {

@@ -2,16 +2,20 @@ package sink
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window/trigger"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/prism"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/teststream"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/transforms/stats"
 
 	"github.com/mullion/mullion/internal/fake/emulate"
 	"github.com/mullion/mullion/transforms/aggregate"
@@ -224,6 +228,36 @@ func TestMistakesAreFoundWhenTheGraphIsBuilt(t *testing.T) {
 	} {
 		if !errors.Is(c.got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, c.got, c.want)
+		}
+	}
+}
+
+func amountOfShop(shop string) (string, int64)         { return shop, 1 }
+func toDoubled(shop string, sum int64) doubled     { return doubled{shop, 2 * sum} }
+func toVersioned(shop string, sum int64) versioned { return versioned{Doubled: Doubled{shop, 2 * sum}} }
+
+func TestPanesThatTheViewWouldMistakeAreRefused(t *testing.T) {
+	late := beam.AllowedLateness(time.Minute)
+	early := beam.Trigger(trigger.AfterEndOfWindow().EarlyFiring(trigger.AfterCount(1)))
+	for name, c := range map[string]struct {
+		options []beam.WindowIntoOption
+		toRow   any
+		want    string
+	}{
+		"one firing":     {nil, toDoubled, "<nil>"},
+		"late panes":     {[]beam.WindowIntoOption{late}, toVersioned, "PanesAccumulate"},
+		"early panes":    {[]beam.WindowIntoOption{early}, toVersioned, "PanesAccumulate"},
+		"no version":     {[]beam.WindowIntoOption{late, beam.PanesAccumulate()}, toDoubled, "Events int64"},
+		"whole versions": {[]beam.WindowIntoOption{late, early, beam.PanesAccumulate()}, toVersioned, "<nil>"},
+	} {
+		s := beam.NewPipeline().Root()
+		script := teststream.NewConfig()
+		mustSucceed(t, script.AddElements(0, "a"))
+		amounts := beam.ParDo(s, amountOfShop, teststream.Create(s, script))
+		sums := stats.SumPerKey(s, beam.WindowInto(s, window.NewFixedWindows(time.Minute), amounts, c.options...))
+		err := ToBigQuery(s, "p.d.t", beam.ParDo(s, c.toRow, sums), "ShopID")
+		if !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%s: got %v, want %s", name, err, c.want)
 		}
 	}
 }
