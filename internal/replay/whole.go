@@ -8,7 +8,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
-	"github.com/mullion/mullion/transforms/record"
+	"github.com/mullion/mullion/internal/stages"
 )
 
 func init() {
@@ -36,13 +36,6 @@ func WholeWindows(s beam.Scope, col beam.PCollection) (beam.PCollection, error) 
 	return outputs[0], filter.Sources.SendReceipts(s, done, Sink{})
 }
 
-func (f *windowFilter) keepsWindow(w beam.Window) bool {
-	if bounds, isInterval := w.(window.IntervalWindow); isInterval {
-		return f.keeps(bounds.Start.Milliseconds(), bounds.End.Milliseconds())
-	}
-	return f.keeps(-record.Forever, record.Forever)
-}
-
 // wholeFn has a second output that stays empty, for its watermark.
 type wholeFn struct {
 	Guarded
@@ -54,7 +47,7 @@ func (fn *wholeFn) StartBundle(ctx context.Context, _ func(beam.X), _ func(int64
 }
 
 func (fn *wholeFn) ProcessElement(w beam.Window, element beam.X, emit func(beam.X), _ func(int64)) {
-	if fn.Filter.keepsWindow(w) {
+	if fn.Filter.keeps(stages.BoundsOf(w)) {
 		emit(element)
 	}
 }
@@ -72,7 +65,7 @@ func (fn *wholePairsFn) StartBundle(ctx context.Context, _ func(beam.X, beam.Y),
 func (fn *wholePairsFn) ProcessElement(
 	w beam.Window, key beam.X, value beam.Y, emit func(beam.X, beam.Y), _ func(int64),
 ) {
-	if fn.Filter.keepsWindow(w) {
+	if fn.Filter.keeps(stages.BoundsOf(w)) {
 		emit(key, value)
 	}
 }

@@ -5,20 +5,10 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/io/rtrackers/offsetrange"
-
-	"github.com/mullion/mullion/internal/lineage"
 )
 
 // UnboundedSource makes the DoFn that embeds it a source that has no end and is never split.
 type UnboundedSource struct{}
-
-// localSource is a DoFn that embeds UnboundedSource.
-type localSource interface{ isLocal() }
-
-func (*UnboundedSource) isLocal() {}
-
-// ComesFromLocalSource reports whether a collection descends from an UnboundedSource.
-func ComesFromLocalSource(l lineage.Lineage) bool { return len(lineage.Find[localSource](l)) > 0 }
 
 // CreateInitialRestriction returns the numbers of all the turns that the source may take.
 func (*UnboundedSource) CreateInitialRestriction([]byte) offsetrange.Restriction {

@@ -17,6 +17,14 @@ func fixedOrSliding(routing fold.Routing) *window.Fn {
 	return window.NewSlidingWindows(millis(routing.Period), millis(routing.Size))
 }
 
+// BoundsOf returns the start and end of one of Beam's windows, as a row has them.
+func BoundsOf(w beam.Window) (start, end int64) {
+	if bounds, isInterval := w.(window.IntervalWindow); isInterval {
+		return bounds.Start.Milliseconds(), bounds.End.Milliseconds()
+	}
+	return -record.Forever, record.Forever
+}
+
 func allWindows() finish.Query { return finish.Windows(-record.Forever, record.Forever) }
 
 // windowsInside returns the query for the job's windows that lie wholly inside a fixed or sliding Beam window,

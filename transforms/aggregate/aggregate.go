@@ -96,7 +96,8 @@ func aggregateEvents(s beam.Scope, plan *engine.Plan, chosen settings, events be
 	}
 	s = s.Scope("Aggregate")
 	var batches beam.PCollection
-	if runner.Chosen() == runner.Unnamed && env.Stream && stages.ComesFromLocalSource(lineage.Of(s, events)) {
+	hasLocalSource := len(replay.SourcesOf(lineage.Of(s, events))) > 0
+	if runner.Chosen() == runner.Unnamed && env.Stream && hasLocalSource {
 		batches = stages.EventsOnEitherRunner(s, plan, env, events)
 	} else {
 		batches = allBatches(s, stages.Events(s, []*engine.Plan{plan}, env, events))

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
+	"github.com/mullion/mullion/internal/stages"
 	"github.com/mullion/mullion/internal/structs"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -123,11 +124,8 @@ func (fn *structsFn) ProcessElement(w beam.Window, element beam.X) encodedRow {
 }
 
 func (fn *structsFn) rowOf(w beam.Window, element reflect.Value) (record.Row, error) {
-	row := record.Row{Start: -record.Forever, End: record.Forever, Events: 1}
-	if bounds, ok := w.(window.IntervalWindow); ok {
-		row.Start = bounds.Start.Milliseconds()
-		row.End = bounds.End.Milliseconds()
-	}
+	start, end := stages.BoundsOf(w)
+	row := record.Row{Start: start, End: end, Events: 1}
 	fn.values = fn.values[:0]
 	for i, field := range fn.Fields {
 		value, err := field.Get(element)

@@ -232,7 +232,7 @@ func TestMistakesAreFoundWhenTheGraphIsBuilt(t *testing.T) {
 	}
 }
 
-func amountOfShop(shop string) (string, int64)         { return shop, 1 }
+func amountOfShop(shop string) (string, int64)     { return shop, 1 }
 func toDoubled(shop string, sum int64) doubled     { return doubled{shop, 2 * sum} }
 func toVersioned(shop string, sum int64) versioned { return versioned{Doubled: Doubled{shop, 2 * sum}} }
 

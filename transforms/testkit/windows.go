@@ -7,6 +7,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
+	"github.com/mullion/mullion/internal/stages"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -22,11 +23,7 @@ func InWindows(s beam.Scope, col beam.PCollection, want ...string) {
 }
 
 func describeInWindow(w beam.Window, element beam.T) string {
-	start, end := int64(-record.Forever), int64(record.Forever)
-	if bounds, isInterval := w.(window.IntervalWindow); isInterval {
-		start, end = bounds.Start.Milliseconds(), bounds.End.Milliseconds()
-	}
-	return describeWindow(start, end) + " " + fmt.Sprint(element)
+	return describeWindow(stages.BoundsOf(w)) + " " + fmt.Sprint(element)
 }
 
 func describeWindow(start, end int64) string {
