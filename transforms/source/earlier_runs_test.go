@@ -154,7 +154,7 @@ func TestWindowsOfAnyLengthAreRestoredWhole(t *testing.T) {
 	for name, p := range map[string]program{
 		"global":            {Runner: "direct", Window: oracle.Window{Type: "global"}},
 		"sessions":          {Runner: "direct", Window: sessions},
-		"sessions on Prism": {Runner: "prism", Window: sessions, Detour: true, Dedupe: true},
+		"sessions on Prism": {Runner: "prism", Window: sessions},
 		"max_length":        {Runner: "direct", Window: oracle.Window{Type: "session", Gap: 10 * hour, MaxLength: day}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -162,7 +162,8 @@ func TestWindowsOfAnyLengthAreRestoredWhole(t *testing.T) {
 			r := newRig(t, p)
 			runWith := func(from, to int64) {
 				for at := longAgo + from; at < longAgo+to; at += 7 * hour {
-					r.events = append(r.events, oracle.Event{Time: at, Key: record.StringValue("k"), N: record.IntValue(1)})
+					event := oracle.Event{Time: at, Key: record.StringValue("k"), N: record.IntValue(1)}
+					r.events = append(r.events, event)
 					r.send(at, "k", 1)
 				}
 				r.runToEnd()
