@@ -287,10 +287,11 @@ func TestRowsAreInTimeByTheirWindowStart(t *testing.T) {
 		stream.AddElements(hour+hour/2, "0 a 2"),
 		stream.AdvanceWatermark(5*hour),
 	)
+	stream = must(stream, err)
 	byStart := sumsBy(windows.Fixed(time.Hour))
 	byStart.Time.Field = "WindowStart"
 	rowsOf := func(s beam.Scope, w windows.Window) beam.PCollection {
-		events := beam.ParDo(s, parseStreamed, teststream.Create(s, must(stream, err)))
+		events := beam.ParDo(s, parseStreamed, teststream.Create(s, stream))
 		rows, _, err := aggregate.Into[startedAmount](s, sumsBy(w), events)
 		return must(rows, err)
 	}
@@ -305,7 +306,8 @@ func TestRowsAreInTimeByTheirWindowStart(t *testing.T) {
 		t.Errorf("got %v for sessions", err)
 	}
 	byStart.Late = windows.Of(24 * time.Hour)
-	if _, _, err = aggregate.Into[amount](s, byStart, rowsOf(s, windows.Sessions(time.Minute))); err != nil {
+	_, _, err = aggregate.Into[amount](s, byStart, rowsOf(s, windows.Sessions(time.Minute)))
+	if err != nil {
 		t.Errorf("got %v for sessions with Late", err)
 	}
 }
