@@ -39,7 +39,7 @@ func (c *compiler) combiner(name string, args []expr.Node) (expr.Expr, error) {
 		return expr.Expr{}, err
 	}
 	if (name == "min_by" || name == "max_by") && !combiners.Replaced(name) {
-		arguments.Exprs[1] = c.eventScope().ForOrder(arguments.Exprs[1])
+		arguments.Exprs[1], arguments.ranker = c.eventScope().Ranks(arguments.Exprs[1])
 		arguments.variant += " for order"
 	}
 	form, err = combiners.Lookup(name, kinds...)

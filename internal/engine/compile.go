@@ -90,7 +90,6 @@ func (c *compiler) readAggregation() {
 		c.Where = c.expression("where", a.Where, c.eventScope(), record.Bool)
 	}
 	c.AfterWhere = len(c.event.slots)
-	c.event.sealGuarded()
 	c.readDedupe()
 	c.readKeys()
 	c.readRowForms()

@@ -158,11 +158,36 @@ func TestAFieldMustFitOnlyWhereItsValueMatters(t *testing.T) {
 	a := measuring(`sum(k == "temp" ? v : 0)`, "sum(v)")
 	outcomeOf(t, a, engine.Setting{}, events).check(t, "20.5 23.5", `"open"`, `"hot"`)
 
+	a = measuring(`sum(k == "temp" ? v : 0)`, `last(case k when "door" then string(v) end)`)
+	outcomeOf(t, a, engine.Setting{}, events).check(t, `20.5 "open"`, `"hot"`)
+
 	a = measuring("sum(v)")
 	a.Where = `k == "temp" and v > 5`
 	outcomeOf(t, a, engine.Setting{}, events).check(t, "20.5", `"hot"`)
 	a.Where = `k == "door" or v > 5`
 	outcomeOf(t, a, engine.Setting{}, events).check(t, "20.5", `"open"`, `"hot"`)
+}
+
+func TestListsAndObjectsMustFitOnlyWhereTheyMatter(t *testing.T) {
+	events := timed(`"k":"door","v":"open"`, `"k":"gps","v":{"lat":1}`, `"k":"order","v":[{"qty":2}]`,
+		`"k":"refund","v":[{"qty":"all"}]`)
+	for _, condition := range []string{
+		`k == "door" and v == "open"`, `k == "door" and v startsWith "o"`, `k == "order" and any(v, .qty > 1)`,
+		`k == "order" and find(v, .qty > 1).qty == 2`, `k == "order" and len(v) == 1`,
+	} {
+		t.Run(condition, func(t *testing.T) {
+			outcomeOf(t, measuring("count_if("+condition+")", "count()"), engine.Setting{}, events).check(t, "1 4")
+			a := measuring("count()")
+			a.Where = condition
+			outcomeOf(t, a, engine.Setting{}, events).check(t, "1")
+		})
+	}
+}
+
+func TestAnAddressInACellIsNoNumber(t *testing.T) {
+	const cells = "t,ip,phone,change\n1,192.168.100.200,+4915112345678,+5\n"
+	outcomeOf(t, measuring("last(ip)", "last(phone)", "last(change)"), engine.Setting{}, cells).
+		check(t, `"192.168.100.200" "+4915112345678" 5`)
 }
 
 func TestNotStaysInItsBrackets(t *testing.T) {

@@ -24,13 +24,7 @@ type frame struct {
 type slot struct {
 	reading
 	source Source
-	// guards has one for each use of a field. isSealed says that it takes no more uses.
-	guards   []*expr.Guard
-	isSealed bool
 }
-
-// isGuarded reports whether some events may not need the slot.
-func (s *slot) isGuarded() bool { return len(s.guards) > 0 && !slices.Contains(s.guards, nil) }
 
 type reading struct {
 	name string
@@ -45,33 +39,18 @@ func (r reading) as(use expr.Use) reading {
 	return r
 }
 
-// takesAnyValue reports whether every single value fits, so that no guard is needed.
-func (r reading) takesAnyValue() bool { return r.kind == record.String || r.kind == record.Any }
-
 func (f *frame) sources() (sources []Source) {
 	for _, s := range f.slots {
-		if s.isGuarded() {
-			s.source.Guards = s.guards
-		}
 		sources = append(sources, s.source)
 	}
 	return sources
-}
-
-// sealGuarded makes later expressions read anew the fields whose faults where may have passed over.
-func (f *frame) sealGuarded() {
-	for i := range f.slots {
-		f.slots[i].isSealed = f.slots[i].isGuarded()
-	}
 }
 
 // slotFor returns the place of a reading's column, and compiles its source if it is new.
 func (f *frame) slotFor(r reading, compile func() (Source, error)) (int, error) {
 	// Once lists have been refused, a column that would take them has the same values.
 	strict := r.as(expr.AsOneValue)
-	serves := func(s slot) bool {
-		return !s.isSealed && (s.reading == r || s.reading == strict && r.use == expr.AsIs)
-	}
+	serves := func(s slot) bool { return s.reading == r || s.reading == strict && r.use == expr.AsIs }
 	i := slices.IndexFunc(f.slots, serves)
 	if i >= 0 {
 		return i, nil
@@ -82,6 +61,15 @@ func (f *frame) slotFor(r reading, compile func() (Source, error)) (int, error) 
 	}
 	f.slots = append(f.slots, slot{reading: r, source: source})
 	return len(f.slots) - 1, nil
+}
+
+// noteUse records for which events the setting in hand needs a slot's value.
+func (c *compiler) noteUse(s *slot, guard *expr.Guard) {
+	if c.at == "where" {
+		s.source.InWhere = append(s.source.InWhere, guard)
+	} else {
+		s.source.AfterWhere = append(s.source.AfterWhere, guard)
+	}
 }
 
 // field compiles a field of the event that a setting names by its path.
@@ -95,7 +83,7 @@ func (c *compiler) name(
 ) (e expr.Expr, err error) {
 	r := c.readingOf(ref.String(), c.declaredKind(pathOf(ref, f.item)), want, use)
 	if lookup := c.lookupOf(ref); lookup != nil {
-		e, err = c.readTable(f, lookup, r)
+		e, err = c.readTable(f, lookup, r, guard)
 	} else {
 		e, err = c.read(f, ref, r, guard)
 	}
@@ -134,6 +122,8 @@ func (c *compiler) readingOf(name string, declared, want record.Kind, use expr.U
 		return reading{name: name, kind: record.String, use: use}
 	case declared != record.Null:
 		return reading{name: name, kind: declared}
+	case use == expr.AsText && c.isNumberOnlyInBranches(name):
+		return reading{name: name, kind: want}
 	}
 	kind := c.infer(name, want)
 	canHoldLists := kind == record.String || kind == record.Any
@@ -158,9 +148,7 @@ func (c *compiler) read(f *frame, ref expr.Ref, r reading, guard *expr.Guard) (e
 	if err != nil {
 		return expr.Expr{}, err
 	}
-	if f == &c.event && !r.takesAnyValue() {
-		f.slots[i].guards = append(f.slots[i].guards, guard)
-	}
+	c.noteUse(&f.slots[i], guard)
 	if f == &c.event && i == 0 && c.at == "where" && c.Spec.Time.IsInPayload() {
 		c.WhereReadsTime = true
 	}
@@ -185,7 +173,7 @@ func (c *compiler) checkTimes(names []string, check read.TimeCheck) {
 }
 
 func (c *compiler) timeCheckOf(r reading) read.TimeCheck {
-	if c.draft == nil || !r.takesAnyValue() {
+	if c.draft == nil || r.kind != record.String && r.kind != record.Any {
 		return read.NoTimeCheck
 	}
 	return c.draft.timeChecks[r.name]
@@ -200,6 +188,14 @@ func (c *compiler) infer(name string, want record.Kind) record.Kind {
 		return record.Float
 	}
 	return cmp.Or(c.draft.narrowed[name], want)
+}
+
+func (c *compiler) isNumberOnlyInBranches(name string) bool {
+	isAlwaysNumber := func(s slot) bool {
+		isAlwaysNeeded := slices.Contains(s.source.InWhere, nil) || slices.Contains(s.source.AfterWhere, nil)
+		return s.name == name && s.kind == record.Float && isAlwaysNeeded
+	}
+	return c.draftedAs(name, record.Float) && !slices.ContainsFunc(c.draft.event.slots, isAlwaysNumber)
 }
 
 func (c *compiler) draftedAs(name string, kind record.Kind) bool {

@@ -116,7 +116,7 @@ func (c *compiler) lookupOf(ref expr.Ref) *Lookup {
 }
 
 // readTable compiles a column of a lookup's table.
-func (c *compiler) readTable(f *frame, lookup *Lookup, r reading) (expr.Expr, error) {
+func (c *compiler) readTable(f *frame, lookup *Lookup, r reading, guard *expr.Guard) (expr.Expr, error) {
 	r.inTable = true
 	i, err := f.slotFor(r, func() (Source, error) {
 		if err := c.join(lookup); err != nil {
@@ -126,7 +126,11 @@ func (c *compiler) readTable(f *frame, lookup *Lookup, r reading) (expr.Expr, er
 		lookup.Columns = append(lookup.Columns, column)
 		return Source{Lookup: lookup, Field: len(lookup.Columns) - 1}, nil
 	})
-	return expr.Slot(i, r.kind), err
+	if err != nil {
+		return expr.Expr{}, err
+	}
+	c.noteUse(&f.slots[i], guard)
+	return expr.Slot(i, r.kind), nil
 }
 
 func (c *compiler) tableColumn(path string, r reading) TableColumn {

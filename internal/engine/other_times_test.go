@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/engine/finish"
 	"github.com/mullion/mullion/internal/engine/fold"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/spec"
@@ -58,15 +59,43 @@ func TestMaxByOrdersWhatATextMeans(t *testing.T) {
 	a := measuring("min_by(x, y)", "max_by(x, y)")
 	for _, pair := range [][2]string{
 		{"9", "10"}, {"a", "b"}, {"2026-03-02T10:00:00+05:00", "2026-03-02T09:00:00Z"},
-		{"2026-03-02T10:00:05Z", "2026-03-02T10:00:05.5Z"}, {"31.1.2026", "2 Feb 2026"}, {"March 2, 2026", "April 1, 2026"},
+		{"2026-03-02T10:00:05Z", "2026-03-02T10:00:05.5Z"}, {"31.1.2026", "2 Feb 2026"},
+		{"March 2, 2026", "April 1, 2026"}, {"100", "0101"}, {"099", "100"}, {"9,5", "10,5"}, {"+9", "10"},
 	} {
 		events := timed(`"x":"less","y":"`+pair[0]+`"`, `"x":"more","y":"`+pair[1]+`"`)
 		outcomeOf(t, a, engine.Setting{}, events).check(t, `"less" "more"`)
 	}
-	events := timed(`"x":1,"y":"9"`, `"x":2,"y":"10"`, `"x":3,"y":"02/03/2026"`)
+	events := timed(`"x":1,"y":""`, `"x":2,"y":"2026-03-02"`, `"x":3,"y":"NA"`)
+	outcomeOf(t, a, engine.Setting{}, events).check(t, "2 2")
+	outcomeOf(t, a, engine.Setting{}, "t,x,y\n1,1,9\n2,2,\"1,234\"\n").check(t, "1 1", "set decimal_mark")
+	events = timed(`"x":1,"y":"9"`, `"x":2,"y":"10"`, `"x":3,"y":"02/03/2026"`)
 	outcomeOf(t, a, engine.Setting{}, events).check(t, "1 2", "could have the day or the month first")
 	a.Fields = map[string]string{"y": "string"}
 	outcomeOf(t, a, engine.Setting{}, events).check(t, "3 1")
+}
+
+func TestTextsThatWereStoredAsWrittenGetTheirRanks(t *testing.T) {
+	a := measuring("count()", "min_by(x, y)", "max_by(x, y)", "last(x)")
+	plan := must(engine.Compile(a, engine.Setting{}))
+	a.Fields = map[string]string{"y": "string"}
+	asWritten := must(engine.Compile(a, engine.Setting{}))
+	blockOf := func(plan *engine.Plan, x, y string) []byte {
+		folder := fold.NewFolder(plan)
+		folder.QueueMessage(&record.Message{Data: fmt.Appendf(nil, `{"t":1,"x":%q,"y":%q}`, x, y)}, 0)
+		parts, _ := folder.Flush()
+		return parts[0].Block
+	}
+	for _, pair := range [][2]string{{"9", "10"}, {"2026-03-02 09:00", "2026-03-02 10:00"}} {
+		blocks := [][]byte{blockOf(plan, "less", pair[0]), plan.WithRanks(blockOf(asWritten, "more", pair[1]))}
+		batches := must(finish.Rows(plan, blocks, finish.Windows(-record.Forever, record.Forever)))
+		var got string
+		for row := range finish.RowsOf(plan.Schema, batches) {
+			got += fmt.Sprint(row.Values)
+		}
+		if got != "[2 less more more]" {
+			t.Errorf("%q gave %s", pair, got)
+		}
+	}
 }
 
 func TestAPublishTimeShowsThatACountIsInALargerUnit(t *testing.T) {

@@ -108,6 +108,8 @@ type Arguments struct {
 	Exprs []expr.Expr
 	// variant tells apart the lists that have one text and two meanings.
 	text, variant string
+	// ranker is set if the second is the rank of an undeclared field, for min_by or max_by.
+	ranker *expr.Ranker
 }
 
 // Call is a combiner with its arguments. Each group has an accumulator for it.

@@ -49,10 +49,14 @@ func (c *compiler) scopeOf(f *frame) expr.Scope {
 		Name: func(ref expr.Ref, want record.Kind, use expr.Use, guard *expr.Guard) (expr.Expr, error) {
 			return c.name(f, ref, want, use, guard)
 		},
-		Search: func(call *expr.Search) (expr.Expr, error) {
+		Search: func(call *expr.Search, guard *expr.Guard) (expr.Expr, error) {
 			compile := func() (Source, error) { return c.search(call, f.item, nil) }
 			i, err := f.slotFor(reading{name: call.String(), kind: record.Bool}, compile)
-			return expr.Slot(i, record.Bool), err
+			if err != nil {
+				return expr.Expr{}, err
+			}
+			c.noteUse(&f.slots[i], guard)
+			return expr.Slot(i, record.Bool), nil
 		},
 		Call: func(name string, _ []expr.Node) (expr.Expr, error) {
 			if combiners.Forms(name) != nil || name == previousName {
@@ -85,7 +89,7 @@ func (c *compiler) rowScope() expr.Scope {
 		Call:        c.rowCall,
 		Hides:       func(name string) bool { return combiners.Forms(name) != nil }, // A program may register any name.
 		Name:        c.column,
-		Search: func(call *expr.Search) (expr.Expr, error) {
+		Search: func(call *expr.Search, _ *expr.Guard) (expr.Expr, error) {
 			return expr.Expr{}, notOverRows(call.String(), "count_if")
 		},
 	}

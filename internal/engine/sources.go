@@ -19,8 +19,8 @@ type Source struct {
 	Use    expr.Use
 	Search *Search
 	Lookup *Lookup
-	// Guards, if any, tell which events need the value. A fault in any other does not count.
-	Guards []*expr.Guard
+	// InWhere and AfterWhere have a guard for each use of an event's value. A fault counts only if one of them passes.
+	InWhere, AfterWhere []*expr.Guard
 }
 
 func (s Source) isField() bool { return s.Search == nil && s.Lookup == nil }

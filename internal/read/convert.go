@@ -133,7 +133,7 @@ func (r *Reader) numberOrString(written string, kind tokenKind) (record.Value, e
 		return parseString(written)
 	}
 	plain, err := r.respell(text, kind)
-	if err != nil || !numeral.IsJSON(plain) { // 007 is a code, not a number.
+	if err != nil || !numeral.IsJSON(plain) || plain != text && numeral.IsAddress(text) { // 007 is a code, not a number.
 		return parseString(written)
 	}
 	for _, kind := range []record.Kind{record.Float, record.Int} {

@@ -245,6 +245,18 @@ func TestEachColumnHasItsOwnDecimalMark(t *testing.T) {
 	}
 }
 
+func TestAPointBeforeThreeDigitsIsNotTakenForDecimalAgainstTheSigns(t *testing.T) {
+	for content, want := range map[string]string{
+		"k;n\na;987\nb;1.234\n":          "987 | …could have a decimal point or a thousands separator…",
+		"k;n\na;0.987\nb;1.234\n":        "0.987 | 1.234",
+		"k\tn\na\t1.234.567\nb\t1.234\n": "1234567 | 1234",
+	} {
+		if got := describe(readFile("e.csv", content, "n:float")); !fits(got, want) {
+			t.Errorf("%q: got %s, want %s", content, got, want)
+		}
+	}
+}
+
 func TestARejectedRowKeepsTheMarksOfItsColumns(t *testing.T) {
 	all, _ := fields("lat:float,price:float")
 	reader := newReader(all)

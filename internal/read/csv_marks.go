@@ -20,13 +20,12 @@ func (v *markVotes) add(cell string) {
 		return
 	}
 	point, comma := numeral.FitsPoint(cell), numeral.FitsComma(cell)
-	hasComma := strings.Contains(cell, ",")
 	switch {
 	case point && !comma:
 		v.point++
-	case comma && hasComma && !point:
+	case comma && !point && !numeral.IsAddress(cell):
 		v.comma++
-	case comma && hasComma:
+	case comma && strings.Contains(cell, ","):
 		v.doubtful++
 	}
 }
@@ -60,7 +59,8 @@ func (d *dialect) findMarks(body []byte) []byte {
 	return marks
 }
 
-// markOfFile takes the votes of each column. Between semicolons, even a doubtful comma speaks for that mark.
+// markOfFile takes the votes of each column. Spreadsheets put semicolons between cells where the decimal mark is a
+// comma. So there even a doubtful comma speaks for that mark, and a point is never assumed.
 func (d *dialect) markOfFile(columns []markVotes) byte {
 	hasPoint := slices.ContainsFunc(columns, func(v markVotes) bool { return v.winner() == '.' })
 	hasComma := slices.ContainsFunc(columns, func(v markVotes) bool {
@@ -73,6 +73,8 @@ func (d *dialect) markOfFile(columns []markVotes) byte {
 		return '.'
 	case hasComma:
 		return ','
+	case d.separator == ';':
+		return numeral.EitherMark
 	}
 	return 0
 }

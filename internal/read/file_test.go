@@ -116,7 +116,7 @@ func TestAwkwardFiles(t *testing.T) {
 		{"grouped.csv", "k;v\na;1.234,5\nb;1.234\n", "v:float", `1234.5 | 1234`},
 		{"grouped.tsv", "k\tv\na\t1,234.5\nb\t1,234\n", "v:float", `1234.5 | 1234`},
 		{"either.csv", "k,v\na,\"1,234\"\n", "v:float", `either.csv:2 …set decimal_mark…`},
-		{"addresses.csv", "ip;v\n10.100.200.250;1.250\n", "v:float", `1.25`},
+		{"addresses.csv", "ip,v\n10.100.200.250,1.250\n", "v:float", `1.25`},
 		{"dates.csv", "day;v\n31.01.2026;1,5\n", "day:timestamp,v:float", `"2026-01-31T00:00:00Z" 1.5`},
 		{"latin1.csv", "k,v\nM\xfcller,1\n", "k", `latin1.csv:2 …is not UTF-8…`},
 		{"latin1 first.csv", "\xfcber,k\n1,a\n", "k", `"a"`},

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/read/numeral"
 	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/transforms/record"
 )
@@ -17,30 +18,43 @@ const (
 	NoTimeCheck TimeCheck = iota
 	// NoUnreadableDates is for equality. Any other text that is not a time simply differs.
 	NoUnreadableDates
+	// NoDoubtfulRanks is for min_by and max_by, which can place neither those dates nor a number such as 1,234.
+	NoDoubtfulRanks
 	// OnlyTimes is for order, in which a text that is not a time has no place.
 	OnlyTimes
 )
 
 func (c *conversion) checkTimes() {
 	for i, event := range c.events {
-		v := c.out.Value(i)
-		if !c.field.passesTimeCheck(v) {
-			c.fail(int(event), fieldError(c.field.Path, uncomparable(v.String())))
+		if err := c.checkTime(c.out.Value(i), event); err != nil {
+			c.fail(int(event), fieldError(c.field.Path, err))
 			c.out.Set(i, record.Value{})
 		}
 	}
 }
 
-func (f *Field) passesTimeCheck(v record.Value) bool {
-	if f.TimeCheck == NoUnreadableDates {
-		if v.Kind() != record.String {
-			return true
-		}
-		text := strings.TrimSpace(v.Text())
-		return !timeformat.CouldBeDate(text) || f.canRead(text) || !timeformat.LooksLikeDate(text)
+func (c *conversion) checkTime(v record.Value, event int32) error {
+	check := c.field.TimeCheck
+	if v.IsNull() || v.Kind() != record.String && check != OnlyTimes {
+		return nil
 	}
-	text := strings.TrimSpace(v.String())
-	return v.IsNull() || IsMissing(text) || f.canRead(text)
+	if check == OnlyTimes {
+		text := strings.TrimSpace(v.String())
+		if IsMissing(text) || c.field.canRead(text) {
+			return nil
+		}
+		return uncomparable(text)
+	}
+	text := strings.TrimSpace(v.Text())
+	if timeformat.CouldBeDate(text) && !c.field.canRead(text) && timeformat.LooksLikeDate(text) {
+		return uncomparable(text)
+	}
+	if check == NoDoubtfulRanks && numeral.IsDoubtful(text) {
+		c.useMarkOf(c.place, event)
+		_, err := c.respell(text, cellToken)
+		return err
+	}
+	return nil
 }
 
 func (f *Field) canRead(text string) bool {

@@ -155,7 +155,7 @@ func (a *aggregation) replay(j *journalV1, forgotten, written int64) (unsent []r
 		return a.shard.Advance(move)
 	}
 	held := j.checkpoint.State.Held
-	a.shard.Add(held.Block)
+	a.shard.Add(a.plan.WithRanks(held.Block))
 	advance(j.checkpoint.Clock.Watermark, false)
 	a.shard.AdoptShown(held.Shown)
 	advance(j.checkpoint.Clock.Watermark, false)
@@ -163,7 +163,7 @@ func (a *aggregation) replay(j *journalV1, forgotten, written int64) (unsent []r
 	var sent []record.Batch
 	for _, step := range j.steps {
 		drive := step.Step.Drive
-		a.shard.Add(step.Step.Part.Block)
+		a.shard.Add(a.plan.WithRanks(step.Step.Part.Block))
 		rows := advance(drive.Watermark, drive.ShowOpen)
 		if drive.Number <= written {
 			sent = append(sent, rows...)

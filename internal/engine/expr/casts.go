@@ -15,7 +15,7 @@ import (
 func (s Scope) castCall(arg Node, kind record.Kind) (Expr, error) {
 	want, use := record.Float, AsNumber
 	if kind == record.String {
-		want, use = record.Any, AsIs
+		want, use = record.Any, AsText
 	}
 	e, err := s.as(use).Compile(arg, want)
 	if err != nil {
@@ -65,9 +65,11 @@ func (s Scope) number(v record.Value) record.Value {
 	return v
 }
 
-func (s Scope) speltNumber(text string) record.Value {
+func (s Scope) speltNumber(text string) record.Value { return speltNumber(text, s.DecimalMark) }
+
+func speltNumber(text string, decimalMark byte) record.Value {
 	for _, kind := range []record.Kind{record.Float, record.Int, record.Decimal} { // A float refuses a long integer.
-		if number, err := read.ParseValue(text, kind, s.DecimalMark); err == nil {
+		if number, err := read.ParseValue(text, kind, decimalMark); err == nil {
 			return number
 		}
 	}

@@ -26,6 +26,8 @@ const (
 	AsList
 	// AsNumber keeps a flag, or an integer that is too long for a float, as it came.
 	AsNumber
+	// AsText is AsIs for string(x), which takes text even from a field that is a number in some branch.
+	AsText
 )
 
 // Scope gives meaning to names.
@@ -35,7 +37,7 @@ type Scope struct {
 	// Declared reports whether a name has a type of its own.
 	Declared func(ref Ref) bool
 	// Search resolves a call of any or all.
-	Search func(search *Search) (Expr, error)
+	Search func(search *Search, guard *Guard) (Expr, error)
 	// Call resolves a call to something that is not one of this package's functions.
 	Call func(name string, args []Node) (Expr, error)
 	// Hides, if set, reports whether Call takes a name although a function has it.

@@ -61,7 +61,7 @@ func evaluate(text string) (expr.Expr, record.Value, error) {
 		Call: func(name string, _ []expr.Node) (expr.Expr, error) {
 			return expr.Expr{}, errors.New("call " + name)
 		},
-		Search: func(search *expr.Search) (expr.Expr, error) {
+		Search: func(search *expr.Search, _ *expr.Guard) (expr.Expr, error) {
 			return expr.Expr{}, errors.New("search " + search.String())
 		},
 		Name: func(ref expr.Ref, _ record.Kind, _ expr.Use, _ *expr.Guard) (expr.Expr, error) {

@@ -120,5 +120,5 @@ func (s Scope) search(name string, args []Node) (Expr, error) {
 		return Expr{}, fmt.Errorf("%s looks in a field that holds a list, and %s is not a field; "+
 			"for any other list, use in", name, args[0])
 	}
-	return s.Search(search)
+	return s.Search(search, s.guard)
 }

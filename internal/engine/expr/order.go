@@ -14,41 +14,49 @@ import (
 // sortableTime is a layout whose texts are in the order of their times, if those are in UTC.
 const sortableTime = "2006-01-02T15:04:05.000000000Z"
 
-// ForOrder returns values that are in the order of what an undeclared field means, where that is not the order of its
-// texts: "9" is before "10", and times go by their instants. A time stays a text, since stored accumulators have those.
-func (s Scope) ForOrder(e Expr) Expr {
+// Ranker gives a text the value that is in the order of what it means: "9" is before "10", and times go by their
+// instants. A time stays a text, so that it is ordered among texts as RFC 3339 is. A copy is for one goroutine.
+type Ranker struct {
+	clock       timeformat.Clock
+	decimalMark byte
+}
+
+// Ranks returns the ranks of an undeclared field's values, and their ranker. That is nil if they are their own ranks.
+func (s Scope) Ranks(e Expr) (Expr, *Ranker) {
 	if e.Kind != record.Any || len(e.Undeclared) == 0 {
-		return e
+		return e, nil
 	}
-	s.CheckTimes(e.Undeclared, read.NoUnreadableDates)
-	own := s.clock()
+	s.CheckTimes(e.Undeclared, read.NoDoubtfulRanks)
+	shared := Ranker{s.clock(), s.DecimalMark}
 	return operation(record.Any, func(env *Env) *column.Column {
 		in := e.Eval(env)
 		isText := func(v record.Value) bool { return v.Kind() == record.String }
 		if in.Kind == record.Any && !slices.ContainsFunc(in.Values, isText) {
 			return in
 		}
-		clock := own // A clock remembers, so each goroutine needs its own.
-		return env.mapValues(in, record.Any, func(v record.Value) record.Value { return inOrder(&clock, v) })
-	}, e)
+		own := shared
+		return env.mapValues(in, record.Any, own.Rank)
+	}, e), &shared
 }
 
-func inOrder(clock *timeformat.Clock, v record.Value) record.Value {
+// Rank is NULL for a text that stands for no value, such as "NA". A rank is its own rank.
+func (r *Ranker) Rank(v record.Value) record.Value {
 	if v.Kind() != record.String {
 		return v
 	}
 	text := strings.TrimSpace(v.Text())
-	if numeral.IsJSON(text) {
-		for _, kind := range []record.Kind{record.Float, record.Int} { // A float refuses a long integer.
-			if number, err := numeral.Parse(text, kind); err == nil {
-				return number
-			}
+	if read.IsMissing(text) {
+		return record.Value{}
+	}
+	if numeral.IsNumber(text) {
+		if number := speltNumber(text, r.decimalMark); !number.IsNull() {
+			return number
 		}
 	}
 	if !timeformat.CouldBeDate(text) {
 		return v
 	}
-	at, err := clock.Read(text)
+	at, err := r.clock.Read(text)
 	if err != nil {
 		return v
 	}

@@ -36,6 +36,7 @@ type batch struct {
 
 	// waitingFaults are those of times and lists, which wait until where has been applied.
 	waitingFaults []read.Fault
+	fieldFaults   []fieldFaults
 	// expired holds what Folder.Expired was when each record was queued. It is empty for a file.
 	expired []int64
 	// seen has one for each record of the file or the queue, if anyone will look.
@@ -73,6 +74,7 @@ func (b *batch) restart(events []int32) {
 	b.attributeNanos = b.attributeNanos[:0]
 	b.slices = b.slices[:0]
 	b.waitingFaults = b.waitingFaults[:0]
+	b.fieldFaults = nil
 }
 
 // setEvents is for a batch that has no columns yet.

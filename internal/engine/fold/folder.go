@@ -2,11 +2,8 @@
 package fold
 
 import (
-	"slices"
-
 	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/internal/engine"
-	"github.com/mullion/mullion/internal/engine/expr"
 	"github.com/mullion/mullion/internal/layout"
 	"github.com/mullion/mullion/internal/parallel"
 	"github.com/mullion/mullion/internal/read"
@@ -130,6 +127,7 @@ func (f *Folder) foldEvents(turn *parallel.Turn) {
 	f.rejectMalformed(b.waitingFaults)
 	f.dropOthersEvents()
 	f.readFields(len(f.plan.Fields))
+	f.rejectNeeded(usesAfterWhere)
 	f.rejectUnfitArguments()
 	b.findSlices(f.plan)
 	f.dropOutsideWindows()
@@ -162,42 +160,6 @@ func (f *Folder) rejectMalformed(faults []read.Fault) {
 	}
 }
 
-// readFields makes the columns, up to a number, that the batch still lacks.
-func (f *Folder) readFields(until int) {
-	b := &f.batch
-	var guarded []guardedFaults
-	for field, source := range f.plan.Sources[:until] {
-		if b.env.Columns[field] != nil {
-			continue
-		}
-		var faults []read.Fault
-		b.env.Columns[field], faults = f.fill(source, b.events)
-		if len(faults) > 0 && len(source.Guards) > 0 {
-			guarded = append(guarded, guardedFaults{source.Guards, slices.Clone(faults)})
-		} else {
-			f.rejectMalformed(faults)
-		}
-	}
-	for _, g := range guarded {
-		f.rejectMalformed(g.thatMatter(b))
-	}
-	b.compact()
-}
-
-// guardedFaults are those of a field that only some events need. They wait until its guards have their columns.
-type guardedFaults struct {
-	guards []*expr.Guard
-	faults []read.Fault
-}
-
-func (g guardedFaults) thatMatter(b *batch) []read.Fault {
-	isNeeded := b.env.PassedByAny(g.guards, len(b.events))
-	return slices.DeleteFunc(g.faults, func(fault read.Fault) bool {
-		place, _ := b.find(fault.Event)
-		return !isNeeded[place]
-	})
-}
-
 // filter applies where before the other fields are read: an event that the job does not want need not have them.
 func (f *Folder) filter() {
 	b := &f.batch
@@ -205,6 +167,7 @@ func (f *Folder) filter() {
 		return
 	}
 	f.readFields(f.plan.AfterWhere)
+	f.rejectNeeded(usesInWhere)
 	b.env.Begin(len(b.events))
 	f.ledger.Tally.Filtered += b.dropUnless(b.env.Holds(f.plan.Where))
 	f.countFilteredUnmatched()

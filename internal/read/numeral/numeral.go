@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"net/netip"
 	"regexp"
 	"strconv"
 	"strings"
@@ -23,7 +24,7 @@ var (
 	fromComma   = strings.NewReplacer(",", ".", ".", "", " ", "", "'", "", "\u00a0", "", "\u202f", "")
 )
 
-// EitherMark stands for the decimal mark where some numbers have a point and others a comma.
+// EitherMark stands for the decimal mark where there is reason to think that it may be a comma.
 // It is unknown too, but 1.234 is then no longer taken to have a point.
 const EitherMark = 0xff
 
@@ -40,8 +41,8 @@ func Plain(written string, mark byte) (string, error) {
 	case comma && mark == ',':
 		return fromComma.Replace(text), nil
 	case comma && mark == EitherMark && IsPlain(text) && strings.Contains(text, "."):
-		return "", fmt.Errorf("%s could have a decimal point or a thousands separator, since other columns have "+
-			"both marks; set decimal_mark to comma or point", mistake.Quote(written))
+		return "", fmt.Errorf("%s could have a decimal point or a thousands separator; "+
+			"set decimal_mark to comma or point", mistake.Quote(written))
 	case IsPlain(text):
 		return text, nil
 	case comma && point && strings.Contains(text, ","):
@@ -131,3 +132,33 @@ func FitsPoint(text string) bool { return IsPlain(text) || pointNumber.MatchStri
 
 // FitsComma reports whether text is a number where the decimal mark is a comma.
 func FitsComma(text string) bool { return commaNumber.MatchString(text) }
+
+// IsNumber reports whether text is a number by either decimal mark. It is quick for most other texts.
+func IsNumber(text string) bool {
+	isForeign := func(r rune) bool { return (r < '0' || r > '9') && !strings.ContainsRune("+-.,eE '\u00a0\u202f", r) }
+	if strings.ContainsFunc(text, isForeign) {
+		return false
+	}
+	unsigned := strings.TrimPrefix(text, "+")
+	return IsJSON(text) || FitsPoint(unsigned) || FitsComma(unsigned)
+}
+
+// IsAddress reports whether a text that could pass for a number is an IP address or an international phone number.
+func IsAddress(text string) bool {
+	const shortestPhone = len("+12345678")
+	if strings.HasPrefix(text, "+") {
+		return len(text) >= shortestPhone && !strings.ContainsAny(text, ".,")
+	}
+	if strings.Count(text, ".") != 3 {
+		return false
+	}
+	_, err := netip.ParseAddr(text)
+	return err == nil
+}
+
+// IsDoubtful reports whether text is one number by a decimal point and another by a comma, as 1,234 and 1.234 are.
+func IsDoubtful(text string) bool {
+	const afterMark = 3
+	hasMark := len(text) > afterMark && strings.IndexByte(".,", text[len(text)-1-afterMark]) >= 0
+	return hasMark && FitsPoint(text) && FitsComma(text)
+}
