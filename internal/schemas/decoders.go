@@ -3,7 +3,6 @@ package schemas
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"strings"
 
 	"github.com/mullion/mullion/internal/read"
@@ -82,9 +81,6 @@ func (d *Decoders) newDecoder(l label) (read.Decoder, error) {
 		return schema.NewJSONDecoder(), nil
 	case err == nil:
 		return schema.NewDecoder(), nil
-	case l.isJSON && (errors.Is(err, ErrUnusable) || errors.Is(err, ErrDenied)):
-		slog.Warn(fmt.Sprintf("messages are read as plain JSON, without their types and defaults, since %v", err))
-		return nil, nil
 	case errors.Is(err, ErrUnusable):
 		return read.Refusal{Err: err}, nil
 	}

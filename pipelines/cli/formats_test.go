@@ -119,30 +119,43 @@ func TestMessagesOfEveryFormatGiveTheSameRows(t *testing.T) {
 // archiveJob reads a stream, and its archives.
 var archiveJob = streamJob + fixed10 + "payload: data\n"
 
+// Even JSON needs its schema, for its defaults and to take a union's value out of its wrapper.
+func inEachEncoding(t *testing.T, test func(*testing.T, pubsubpb.Encoding)) {
+	t.Parallel()
+	for _, encoding := range []pubsubpb.Encoding{pubsubpb.Encoding_BINARY, pubsubpb.Encoding_JSON} {
+		t.Run(encoding.String(), func(t *testing.T) { test(t, encoding) })
+	}
+}
+
 func TestASchemaThatMayNotBeReadStopsTheJobAndLosesNothing(t *testing.T) {
-	r := newRig(t, streamJob+fixed10)
-	events, lines := plainEvents(2)
-	r.giveTopicASchema(pubsubpb.Schema_AVRO, eventAvro, pubsubpb.Encoding_BINARY)
-	r.publishLines(lines)
-	r.Inject(emulate.Faults{Fail: map[string]codes.Code{"GetSchema": codes.PermissionDenied}})
-	r.runUntilIdle().ends(1, topicSchema, "roles/pubsub.viewer")
-	r.Inject(emulate.Faults{FailNext: map[string]emulate.Failure{"GetSchema": {Code: codes.Unavailable, Calls: 2}}})
-	r.runUntilIdle().ends(0, "300 counted")
-	r.wantOracle(tenSeconds, events)
+	inEachEncoding(t, func(t *testing.T, encoding pubsubpb.Encoding) {
+		r := newRig(t, streamJob+fixed10)
+		events, lines := plainEvents(2)
+		r.giveTopicASchema(pubsubpb.Schema_AVRO, eventAvro, encoding)
+		r.publishLines(lines)
+		r.Inject(emulate.Faults{Fail: map[string]codes.Code{"GetSchema": codes.PermissionDenied}})
+		r.runUntilIdle().ends(1, topicSchema, "roles/pubsub.viewer")
+		outage := emulate.Failure{Code: codes.Unavailable, Calls: 2}
+		r.Inject(emulate.Faults{FailNext: map[string]emulate.Failure{"GetSchema": outage}})
+		r.runUntilIdle().ends(0, "300 counted")
+		r.wantOracle(tenSeconds, events)
+	})
 }
 
 func TestMessagesOfADeletedSchemaAreRejectedWithTheirBytes(t *testing.T) {
-	r := newRig(t, streamJob+fixed10)
-	events, lines := plainEvents(3)
-	r.giveTopicASchema(pubsubpb.Schema_AVRO, eventAvro, pubsubpb.Encoding_BINARY)
-	r.publishLines(lines)
-	r.check(r.DeleteSchema(topicSchema))
-	r.runUntilIdle().ends(1, "300 malformed", "give that as format")
+	inEachEncoding(t, func(t *testing.T, encoding pubsubpb.Encoding) {
+		r := newRig(t, streamJob+fixed10)
+		events, lines := plainEvents(3)
+		r.giveTopicASchema(pubsubpb.Schema_AVRO, eventAvro, encoding)
+		r.publishLines(lines)
+		r.check(r.DeleteSchema(topicSchema))
+		r.runUntilIdle().ends(1, "300 malformed", "give that as format")
 
-	r.write("e.avsc", eventAvro)
-	r.writeJob(streamJob + fixed10 + "format: {avro: e.avsc}")
-	r.backfill("--input", "rejected.jsonl", "--payload", "payload").ends(0, "300 read = 300 counted")
-	r.wantRows(oracleRows(tenSeconds, events), r.rowsIn("backfill.jsonl"))
+		r.write("e.avsc", eventAvro)
+		r.writeJob(streamJob + fixed10 + "format: {avro: e.avsc}")
+		r.backfill("--input", "rejected.jsonl", "--payload", "payload").ends(0, "300 read = 300 counted")
+		r.wantRows(oracleRows(tenSeconds, events), r.rowsIn("backfill.jsonl"))
+	})
 }
 
 func (r *rig) backfill(flags ...string) *process {
