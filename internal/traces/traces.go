@@ -30,6 +30,12 @@ func Key(subscription string) string {
 	return fmt.Sprintf("%s%.8x", keyPrefix, sha256.Sum256([]byte(subscription)))
 }
 
+// dataflowMark ends the trace of a job on Dataflow. That watches no label, so a local stream must give way to it.
+const dataflowMark = "-dataflow"
+
+// OfDataflow returns the trace of a run on Dataflow.
+func OfDataflow(run string) string { return run + dataflowMark }
+
 // readers holds a place's traces: a run id for each key.
 type readers map[string]string
 

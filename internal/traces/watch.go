@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -97,6 +98,10 @@ func (w *watcher) lookAtLabels(ctx context.Context, answer string) {
 	if other == "" || other == w.Run {
 		return
 	}
+	if strings.HasSuffix(other, dataflowMark) {
+		w.giveWayTo("a job on Dataflow")
+		return
+	}
 	isKnown := slices.Contains(w.rivals, other)
 	if !isKnown {
 		w.rivals = append(w.rivals, other)
@@ -104,12 +109,16 @@ func (w *watcher) lookAtLabels(ctx context.Context, answer string) {
 	}
 	isAnswer := isKnown || other == w.places[at].found[w.key]
 	if isAnswer && time.Since(w.started) < newcomerAge {
-		w.GiveWay(fmt.Errorf("another process is reading the subscription %s, so this one has stopped; "+
-			"stop that first, or give this one a subscription of its own", w.subscription))
+		w.giveWayTo("another process")
 		return
 	}
 	w.ExpectMissed(time.Now().Add(2 * lastLabelPause)) // By then the other has had its answer.
 	_ = place.write(ctx, w.key, answer)                // The next look finds the same, and tries again.
+}
+
+func (w *watcher) giveWayTo(rival string) {
+	w.GiveWay(fmt.Errorf("%s is reading the subscription %s, so this one has stopped; stop that first, "+
+		"or give this one a subscription of its own, and backfill the time for which both ran", rival, w.subscription))
 }
 
 // lookAtRows finds, in the job's first log, a stream that leaves the labels alone: one on Dataflow, or of release 1.
@@ -134,13 +143,27 @@ func (w *watcher) lookAtRows(ctx context.Context) {
 	}
 	others := readersIn(labels)
 	delete(others, w.key)
+	lastReader, wasOnDataflow := strings.CutSuffix(w.places[at].found[w.key], dataflowMark)
 	if len(others) > 0 {
-		lastReader := w.places[at].found[w.key]
 		runs = slices.DeleteFunc(runs, func(run string) bool { return run != lastReader })
 	}
-	if len(runs) > 0 {
+	switch {
+	case len(runs) == 0:
+	case wasOnDataflow:
+		w.restoreTraces(ctx)
+		w.giveWayTo("a job on Dataflow")
+	default:
 		w.warn("another process (run %q) is writing a stream's rows to %s. "+
 			"If it is reading the subscription %s too, %s", runs[0], log, w.subscription, rivalHarm)
+	}
+}
+
+// restoreTraces puts back those of a job on Dataflow, so that the next run gives way too.
+func (w *watcher) restoreTraces(ctx context.Context) {
+	for _, place := range w.places {
+		if trace := place.found[w.key]; strings.HasSuffix(trace, dataflowMark) {
+			_ = place.write(ctx, w.key, trace) // The next run would still warn.
+		}
 	}
 }
 

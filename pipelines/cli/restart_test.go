@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,10 +10,14 @@ import (
 	"testing"
 	"time"
 
+	"cloud.google.com/go/bigquery"
+	"google.golang.org/api/option"
 	"google.golang.org/grpc/codes"
 
 	"github.com/mullion/mullion/internal/fake/emulate"
+	"github.com/mullion/mullion/internal/gcp"
 	"github.com/mullion/mullion/internal/oracle"
+	"github.com/mullion/mullion/internal/traces"
 )
 
 const (
@@ -304,7 +309,45 @@ func TestASecondReaderGivesWayAndTheFirstMarksItsRows(t *testing.T) {
 	}
 }
 
-// A job on Dataflow, or of the release, shows only by its rows.
+func TestALocalStreamGivesWayToAJobOnDataflow(t *testing.T) {
+	t.Parallel()
+	const gaveWay = "a job on Dataflow is reading the subscription " + subscription
+	r := newRig(t, viewJob+openHour)
+	r.sendAt("a@1")
+	before := r.start()
+	before.catchUp()
+	log := traces.Table{Project: "p", Dataset: "d", Name: "rows_log"}
+	r.labelTable(log, traces.Key(subscription), traces.OfDataflow("cloud"))
+	before.ends(1, gaveWay)
+
+	// The trace alone may be that of a job that has ended.
+	r.runUntilIdle().ends(0, markedPartial)
+	r.labelTable(log, traces.Key(subscription), traces.OfDataflow("cloud"))
+	const insert = `INSERT INTO "d.rows_log" (k, _run, _backfill, _written) VALUES ('b', 'cloud', FALSE, '%s')`
+	r.queryCells(fmt.Sprintf(insert, time.Now().Add(time.Hour).UTC().Format(time.RFC3339)))
+	for range 2 {
+		r.start().ends(1, gaveWay)
+	}
+}
+
+func (r *rig) labelTable(table traces.Table, key, value string) {
+	r.Helper()
+	for _, setting := range r.Env() {
+		name, host, _ := strings.Cut(setting, "=")
+		if name != gcp.BigQueryHost {
+			continue
+		}
+		endpoint := option.WithEndpoint("http://" + strings.TrimPrefix(host, "http://"))
+		client, err := bigquery.NewClient(r.Context(), table.Project, endpoint, option.WithoutAuthentication())
+		r.check(err)
+		var update bigquery.TableMetadataToUpdate
+		update.SetLabel(key, value)
+		_, err = client.Dataset(table.Dataset).Table(table.Name).Update(r.Context(), update, "")
+		r.check(errors.Join(err, client.Close()))
+	}
+}
+
+// A job of the release shows only by its rows.
 func TestAnotherStreamsRowsAreNoticed(t *testing.T) {
 	r := newRig(t, viewJob+openHour)
 	r.sendAt("a@1")

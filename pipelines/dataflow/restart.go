@@ -73,6 +73,6 @@ func (st start) markGap(m *deploy.Manifest) {
 // claim leaves the traces of a stream that Dataflow has accepted.
 func (st start) claim(ctx context.Context, run string) {
 	if st.trail != nil {
-		st.trail.Leave(context.WithoutCancel(ctx), run)
+		st.trail.Leave(context.WithoutCancel(ctx), traces.OfDataflow(run))
 	}
 }
