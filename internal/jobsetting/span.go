@@ -8,6 +8,7 @@ import (
 
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/read/timeformat"
 	"github.com/mullion/mullion/transforms/record"
 	"github.com/mullion/mullion/transforms/spec"
 	"github.com/mullion/mullion/transforms/windows"
@@ -15,10 +16,6 @@ import (
 
 // Bounds is the flags --from and --to, as they were written.
 type Bounds struct{ From, To string }
-
-var boundLayouts = []string{
-	time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", time.RFC3339,
-}
 
 // Span returns that of an aggregation, or nil if it has none.
 func (flags Bounds) Span(a spec.Aggregation) (*engine.Span, mistake.List) {
@@ -39,7 +36,7 @@ func (flags Bounds) Span(a spec.Aggregation) (*engine.Span, mistake.List) {
 	case from >= to:
 		found.Add("--from", "%s is not before --to %s; "+
 			"--to is where the span ends, so a whole day ends on the next date", flags.From, flags.To)
-	case a.Window.Type == windows.TypeGlobal:
+	case strings.EqualFold(a.Window.Type, windows.TypeGlobal):
 		found.Add(flags.FirstName(), "a global window lies within no span; "+
 			"pick the events with where, or other aggregations with --only")
 	default:
@@ -52,14 +49,13 @@ func parseBound(text string, zone *time.Location, unset int64) (int64, error) {
 	if text == "" {
 		return unset, nil
 	}
-	spelt := strings.ToUpper(strings.Replace(text, " ", "T", 1))
-	for _, layout := range boundLayouts {
-		if at, err := time.ParseInLocation(layout, spelt, zone); err == nil {
-			return at.UnixMilli(), nil
-		}
+	clock, _ := timeformat.NewClock("", zone) // The default format cannot be refused.
+	millis, err := clock.Parse(text)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a time; "+
+			"write it as 2026-12-01, 2026-12-01T06:00 or 2026-12-01T06:00:00+01:00", text)
 	}
-	return 0, fmt.Errorf("%q is not a time; "+
-		"write it as 2026-12-01, 2026-12-01T06:00 or 2026-12-01T06:00:00+01:00", text)
+	return millis, nil
 }
 
 // FirstName names the first flag that is set, if there is one.

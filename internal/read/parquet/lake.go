@@ -14,7 +14,7 @@ import (
 // lakeLogs holds a glob for the log of each kind, from the folder that has the table's files or their folders.
 var lakeLogs = []struct{ kind, glob string }{
 	{"Delta", "_delta_log/*.json"},
-	{"Iceberg", "metadata/*.metadata.json"},
+	{"Iceberg", "metadata/[v0-9][0-9]*.metadata.json"},
 	{"Hudi", ".hoodie/*.properties"},
 }
 
@@ -35,7 +35,7 @@ func RefuseLakeTables(names []string, matchesAny func(glob string) bool) error {
 }
 
 // possibleTables returns each folder above the Parquet files, with its slash. Each costs requests in a bucket,
-// so it leaves out those of partitions, such as day=2026-01-31 and 2026/01/31.
+// so there it leaves out those of partitions, such as day=2026-01-31 and 2026/01/31.
 func possibleTables(names []string) (folders []string) {
 	seen := map[string]bool{"gs:/": true, "gs://": true}
 	for _, name := range names {
@@ -46,7 +46,7 @@ func possibleTables(names []string) (folders []string) {
 		for !seen[folder] {
 			seen[folder] = true
 			parent, own := path.Split(strings.TrimSuffix(folder, "/"))
-			if !isPartition(own) {
+			if !strings.HasPrefix(name, "gs://") || !isPartition(own) {
 				folders = append(folders, folder)
 			}
 			if folder == "/" || own == ".." {
