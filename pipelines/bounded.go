@@ -1,7 +1,6 @@
 package pipelines
 
 import (
-	"cmp"
 	"context"
 	"sync"
 
@@ -26,7 +25,7 @@ type boundedOutputs struct {
 
 // openBounded comes before anything is read or made, since it may refuse the run.
 func (r *localRun) openBounded(ctx context.Context, sinks jobgraph.Sinks) (*boundedOutputs, error) {
-	bounds := output.BoundedRun{State: cmp.Or(r.State, DefaultState(r.job.File(), r.job.Name))}
+	bounds := output.BoundedRun{State: r.State}
 	if plan := r.plans[0]; plan.Setting.Span != nil {
 		bounds.Covers = plan.Share.Writes
 	}

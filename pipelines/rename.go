@@ -22,7 +22,7 @@ func (st *start) card() stream.Card {
 			output := place.Text
 			switch place.Kind {
 			case job.File:
-				output = stream.CardPath(st.dir, place.Text)
+				output = stream.CardPath(st.State, place.Text)
 			case job.Standard: // Any job may print, so it is the same output only with the same columns.
 				output += st.plans[i].Fingerprint()
 			}
@@ -37,9 +37,9 @@ func (st *start) checkRename() error {
 	if st.hasState {
 		return st.checkOwnState()
 	}
-	parent := filepath.Dir(st.dir)
-	isDefault := DefaultState(parent, st.job.Name) == filepath.Clean(st.dir)
-	_, err := os.Stat(st.dir)
+	parent := filepath.Dir(st.State)
+	isDefault := DefaultState(parent, st.job.Name) == filepath.Clean(st.State)
+	_, err := os.Stat(st.State)
 	if !isDefault || err == nil { // Whoever chose or made the folder meant to start afresh.
 		return nil
 	}
@@ -56,13 +56,13 @@ func (st *start) checkRename() error {
 
 // checkOwnState refuses a new name where --state has kept the folder, but the subscription would change.
 func (st *start) checkOwnState() error {
-	old, found := stream.ReadCard(st.dir)
+	old, found := stream.ReadCard(st.State)
 	if !found || !st.hasInputOf(old) || old.Subscription == st.card().Subscription {
 		return nil
 	}
 	return fmt.Errorf("the state in %s is that of the job %s, whose backlog is in the subscription %s; "+
 		"under the name %s it would get a new one, so nothing was made. To go on, put `name: %[2]q` in the job file",
-		st.dir, old.Name, old.Subscription, st.job.Name)
+		st.State, old.Name, old.Subscription, st.job.Name)
 }
 
 func (st *start) hasInputOf(old stream.Card) bool {
@@ -91,5 +91,5 @@ func (st *start) wouldAbandon(dir string, old stream.Card) error {
 		"  If it was renamed, put `name: %[2]q` in the job file, and it goes on where it stopped.\n"+
 		"  To start afresh, %[5]s; the first rows are then marked partial.\n"+
 		"  If these are two jobs, make the folder %[6]s and run this one again; they cannot share a file",
-		dir, old.Name, st.job.Name, left, remove, st.dir)
+		dir, old.Name, st.job.Name, left, remove, st.State)
 }

@@ -16,7 +16,6 @@ import (
 // start is how a local stream relates to the streams that ran before it, or run beside it.
 type start struct {
 	*localRun
-	dir      string
 	hasState bool
 	trail    *traces.Trail
 	// madeSubscription says that this run had to make it.
@@ -24,8 +23,8 @@ type start struct {
 }
 
 // lookBack reads what earlier streams have left, and refuses to abandon one's state. It makes nothing.
-func (r *localRun) lookBack(ctx context.Context, dir string) (*start, error) {
-	st := &start{localRun: r, dir: dir, hasState: journal.Exists(dir), trail: jobgraph.FindTrail(ctx, r.job)}
+func (r *localRun) lookBack(ctx context.Context) (*start, error) {
+	st := &start{localRun: r, hasState: journal.Exists(r.State), trail: jobgraph.FindTrail(ctx, r.job)}
 	return st, st.checkRename()
 }
 
@@ -60,9 +59,9 @@ func (st *start) causeOfGap(s *stream.Stream) string {
 	switch {
 	case !s.Resumed() && st.trail.HasUnnamed(): // A run over files, or a failure to read, leaves the same sign.
 		return fmt.Sprintf("%s does not rule out that a stream ran before, and the folder %s has no state",
-			earlier, st.dir)
+			earlier, st.State)
 	case !s.Resumed() && earlier != "":
-		return fmt.Sprintf("%s shows that a stream ran before, whose state is not in the folder %s", earlier, st.dir)
+		return fmt.Sprintf("%s shows that a stream ran before, whose state is not in the folder %s", earlier, st.State)
 	case s.Resumed() && since != "":
 		return since + " shows that another stream has read the subscription since this one did"
 	case s.Resumed() && st.madeSubscription:
@@ -75,10 +74,10 @@ func (st *start) causeOfGap(s *stream.Stream) string {
 // It watches for a second reader until stop is called, and calls fail if this one must give way.
 func (st *start) claim(ctx context.Context, s *stream.Stream, fail func(error)) (stop func(), err error) {
 	if !s.Resumed() {
-		slog.Info("made a journal in " + st.dir + ", which holds this job's open windows between runs")
+		slog.Info("made a journal in " + st.State + ", which holds this job's open windows between runs")
 	}
-	if err := stream.WriteCard(st.dir, st.card()); err != nil {
-		return nil, fmt.Errorf("cannot write the journal in %s: %w", st.dir, err)
+	if err := stream.WriteCard(st.State, st.card()); err != nil {
+		return nil, fmt.Errorf("cannot write the journal in %s: %w", st.State, err)
 	}
 	st.trail.Leave(ctx, s.Run())
 	reader := traces.Reader{Run: s.Run(), OwnsRows: s.OwnsRun(), ExpectMissed: s.ExpectMissed, GiveWay: fail}

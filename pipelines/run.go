@@ -36,7 +36,8 @@ import (
 type Options struct {
 	// Runner is Prism or Direct.
 	Runner string
-	// State is the folder of a stream's state. Empty is DefaultState.
+	// State is the folder of a stream's state. Empty is .mullion/NAME in the working directory; the command gives
+	// DefaultState.
 	State string
 	// UntilIdle ends a stream after so long with no message. With zero it never ends on Prism,
 	// and ends on the direct runner once it has the messages that were published before it began.
@@ -116,6 +117,7 @@ type localRun struct {
 }
 
 func newLocalRun(j *job.Job, compiled []*engine.Plan, o Options) *localRun {
+	o.State = cmp.Or(o.State, DefaultState(".", j.Name))
 	o.Monitor = cmp.Or(o.Monitor, &Monitor{})
 	o.Monitor.followPlans(compiled)
 	outputs := output.Config{Stdout: cmp.Or[io.Writer](o.Stdout, os.Stdout), Table: o.Table}

@@ -23,8 +23,7 @@ import (
 
 // runStream runs a job over a subscription.
 func (r *localRun) runStream(ctx context.Context) (err error) {
-	dir := cmp.Or(r.State, DefaultState(".", r.job.Name))
-	start, err := r.lookBack(ctx, dir)
+	start, err := r.lookBack(ctx)
 	if err != nil {
 		return err
 	}
@@ -33,7 +32,7 @@ func (r *localRun) runStream(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, client.Close()) }()
-	disk, err := stream.OpenDisk(dir)
+	disk, err := stream.OpenDisk(r.State)
 	if err != nil {
 		return err
 	}
@@ -43,7 +42,7 @@ func (r *localRun) runStream(ctx context.Context) (err error) {
 		}
 	}()
 	s, err := stream.Open(stream.Config{
-		Wanted: r.wanted(), Source: client, Store: disk, Dir: dir, FetchSchema: registry.Fetcher(ctx),
+		Wanted: r.wanted(), Source: client, Store: disk, Dir: r.State, FetchSchema: registry.Fetcher(ctx),
 		Clock: stream.WallClock(), Limits: state.DefaultLimits, Corrected: r.Corrected,
 		End: stream.End{Idle: r.UntilIdle, Backlog: r.Runner == Direct && r.UntilIdle == 0}, Stop: r.Stop,
 	})
@@ -58,7 +57,7 @@ func (r *localRun) runStream(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	owner := output.Owner{Run: s.Run(), State: dir}
+	owner := output.Owner{Run: s.Run(), State: r.State}
 	writer, err := output.OpenStream(r.outputs, owner, s.Marks())
 	if err != nil {
 		return err

@@ -7,7 +7,6 @@ import (
 	"net/http"
 
 	"cloud.google.com/go/bigquery"
-	"google.golang.org/api/googleapi"
 
 	"github.com/mullion/mullion/internal/gcp"
 )
@@ -33,10 +32,10 @@ func query[Row any](
 // explain turns the failure of an action on the view into one sentence.
 func (b Backfill) explain(err error, action string) error {
 	remedy := ""
-	switch failure, isREST := errors.AsType[*googleapi.Error](err); {
+	switch {
 	case err == nil || errors.Is(err, context.Canceled) || errors.Is(err, ErrNotStaged):
 		return err
-	case isREST && len(failure.Errors) > 0 && failure.Errors[0].Reason == "accessDenied": // Not a quota.
+	case gcp.IsAccessDenied(err):
 		remedy = "; permission was denied, so grant roles/bigquery.jobUser on the project " +
 			"and roles/bigquery.dataEditor on the dataset"
 	case gcp.HasStatus(err, http.StatusUnauthorized):

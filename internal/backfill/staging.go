@@ -12,6 +12,7 @@ import (
 
 	"cloud.google.com/go/bigquery"
 
+	"github.com/mullion/mullion/internal/bqlog"
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/gcp"
 	"github.com/mullion/mullion/transforms/record"
@@ -40,7 +41,7 @@ func (b Backfill) Staging() sink.Table {
 	return t
 }
 
-func (b Backfill) logName() string { return b.View.Name + "_log" }
+func (b Backfill) logName() string { return b.View.Name + bqlog.Suffix }
 
 // terms is what a staging table's description remembers, since another process may finish the backfill.
 type terms struct {

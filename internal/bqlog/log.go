@@ -10,6 +10,9 @@ import (
 	"github.com/mullion/mullion/transforms/record"
 )
 
+// Suffix follows the name of a view in that of its log.
+const Suffix = "_log"
+
 // Log is one such table.
 type Log struct {
 	// Name is PROJECT.DATASET.TABLE.

@@ -43,3 +43,9 @@ func HasStatus(err error, statuses ...int) bool {
 	failure, ok := errors.AsType[*googleapi.Error](err)
 	return ok && slices.Contains(statuses, failure.Code)
 }
+
+// IsAccessDenied tells a missing role from the other things that BigQuery answers with 403, such as a quota.
+func IsAccessDenied(err error) bool {
+	failure, ok := errors.AsType[*googleapi.Error](err)
+	return ok && len(failure.Errors) > 0 && failure.Errors[0].Reason == "accessDenied"
+}

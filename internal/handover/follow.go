@@ -3,7 +3,6 @@ package handover
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/transforms/record"
@@ -160,5 +159,3 @@ func (f *follower) giveID(v *version) {
 }
 
 func (f *follower) say(name, news string) { f.notices = append(f.notices, Describe(name)+" "+news) }
-
-func instant(millis int64) string { return time.UnixMilli(millis).UTC().Format(time.RFC3339Nano) }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/phrase"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -38,7 +39,7 @@ func (f *follower) add(v *version) {
 	f.giveID(v)
 	v.MissedUntil = f.LastRead(v.plan)
 	if v.MissedUntil != -record.Forever {
-		f.say(v.Name, "lacks the events up to "+instant(v.MissedUntil)+", which were read before it was defined; "+
+		f.say(v.Name, "lacks the events up to "+phrase.Instant(v.MissedUntil)+", which were read before it was defined; "+
 			"the rows that need those are marked partial, even once their windows have closed")
 	}
 }
@@ -49,7 +50,7 @@ func (f *follower) callOff(l lineage) lineage {
 	from := l[0].Tenure.From
 	followsNext := len(l) > 1 && from != nil && *from == *l[1].Tenure.Until
 	if followsNext && f.mayDelete() && isPending(l[1]) && f.lastRead(l[0]) < from.At {
-		f.say(l[0].Name, "no longer changes at "+instant(from.At)+", since it has been edited again")
+		f.say(l[0].Name, "no longer changes at "+phrase.Instant(from.At)+", since it has been edited again")
 		l = l[1:]
 	}
 	if isPending(l[0]) {
@@ -111,8 +112,8 @@ func (f *follower) change(l lineage, wanted *version) (lineage, error) {
 		f.say(wanted.Name, describeHandover(h, isExact))
 	}
 	if h.End > h.At && !old.plan.Schema.Sessions && !old.plan.HasSameGrid(wanted.plan) {
-		f.say(wanted.Name, "has other windows, and the earlier ones go on until "+instant(h.End)+
-			"; an event between "+instant(h.At)+" and then may be in rows of both definitions")
+		f.say(wanted.Name, "has other windows, and the earlier ones go on until "+phrase.Instant(h.End)+
+			"; an event between "+phrase.Instant(h.At)+" and then may be in rows of both definitions")
 	}
 	if !isExact {
 		f.add(wanted)
@@ -154,12 +155,12 @@ func handoverTo(wanted *version, l lineage, lastRead int64) (h engine.Handover, 
 func describeHandover(h engine.Handover, isExact bool) string {
 	switch {
 	case !isExact:
-		return "has changed: the earlier definition finishes the windows that began before " + instant(h.At)
+		return "has changed: the earlier definition finishes the windows that began before " + phrase.Instant(h.At)
 	case h.Pause != 0:
-		return "has changed: from " + instant(h.At) + " the new definition takes each key's next session, " +
+		return "has changed: from " + phrase.Instant(h.At) + " the new definition takes each key's next session, " +
 			"and the earlier one finishes those that have begun"
 	}
-	return "has changed: the new definition takes the windows that begin at " + instant(h.At) +
+	return "has changed: the new definition takes the windows that begin at " + phrase.Instant(h.At) +
 		" or later, and the earlier one finishes those before"
 }
 
@@ -173,7 +174,7 @@ func (f *follower) remove(l lineage) lineage {
 			return nil
 		}
 		old.Tenure.Until = &engine.Handover{At: lastRead + 1, End: old.plan.EndOfThoseBefore(lastRead + 1)}
-		f.say(old.Name, "was removed, and finishes the windows that began by "+instant(lastRead))
+		f.say(old.Name, "was removed, and finishes the windows that began by "+phrase.Instant(lastRead))
 	}
 	l.noteGone()
 	return l

@@ -1,6 +1,9 @@
 package handover
 
-import "github.com/mullion/mullion/internal/engine"
+import (
+	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/phrase"
+)
 
 // Steps describes a runner on which a definition's state is tied to the steps of a graph, as on Dataflow.
 // An edit that would change those steps is a hand-over there, even if it needs no other accumulator.
@@ -51,5 +54,5 @@ func (f *follower) describeFormulas(old *version) string {
 	if f.Steps == nil {
 		return change + "at once to its open windows"
 	}
-	return change + "to the windows that end after " + instant(old.closed)
+	return change + "to the windows that end after " + phrase.Instant(old.closed)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/mullion/mullion/internal/bqlog"
 	"github.com/mullion/mullion/internal/gcp"
 	"github.com/mullion/mullion/internal/stream/subscription"
 	"github.com/mullion/mullion/internal/traces"
@@ -47,7 +48,7 @@ func LastingOutputs(j *job.Job) (places []traces.Place) {
 			table := traces.Table{Project: place.Project, Dataset: place.Dataset, Name: place.Name}
 			if !place.Direct {
 				table.IsLog = true
-				table.Name += "_log"
+				table.Name += bqlog.Suffix
 			}
 			places = append(places, table)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/handover"
+	"github.com/mullion/mullion/internal/phrase"
 	"github.com/mullion/mullion/internal/stream/pages"
 	"github.com/mullion/mullion/internal/stream/state"
 	"github.com/mullion/mullion/transforms/record"
@@ -172,7 +173,5 @@ func (s *Stream) followSubscription() {
 	s.MissedBefore(time.UnixMilli(seam + 1))
 	s.notices = append(s.notices, fmt.Sprintf("the job keeps its windows, and now reads %s; what is left in %s stays "+
 		"there. The rows that need events up to %s may lack some or count some twice, and are marked partial",
-		now, was, instant(seam)))
+		now, was, phrase.Instant(seam)))
 }
-
-func instant(millis int64) string { return time.UnixMilli(millis).UTC().Format(time.RFC3339Nano) }

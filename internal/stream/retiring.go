@@ -8,6 +8,7 @@ import (
 
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/handover"
+	"github.com/mullion/mullion/internal/phrase"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -44,7 +45,7 @@ func (s *Stream) noteStillRetiring(was, now handover.Definition) {
 	if was.IsRetiring() && now.IsRetiring() {
 		s.notices = append(s.notices, fmt.Sprintf("an earlier definition of %s is still retiring: "+
 			"it finishes and corrects the windows that began before %s",
-			handover.Describe(now.Name), instant(now.Tenure.Until.At)))
+			handover.Describe(now.Name), phrase.Instant(now.Tenure.Until.At)))
 	}
 }
 

@@ -1,7 +1,6 @@
 package cli_test
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,12 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"cloud.google.com/go/bigquery"
-	"google.golang.org/api/option"
 	"google.golang.org/grpc/codes"
 
 	"github.com/mullion/mullion/internal/fake/emulate"
-	"github.com/mullion/mullion/internal/gcp"
 	"github.com/mullion/mullion/internal/oracle"
 	"github.com/mullion/mullion/internal/traces"
 )
@@ -310,19 +306,21 @@ func TestASecondReaderGivesWayAndTheFirstMarksItsRows(t *testing.T) {
 }
 
 func TestALocalStreamGivesWayToAJobOnDataflow(t *testing.T) {
-	t.Parallel()
 	const gaveWay = "a job on Dataflow is reading the subscription " + subscription
-	r := newRig(t, viewJob+openHour)
+	r := openRig(t, viewJob+openHour, emulate.Options{Lean: true})
+	for _, setting := range r.Env() {
+		name, host, _ := strings.Cut(setting, "=")
+		t.Setenv(name, host)
+	}
 	r.sendAt("a@1")
 	before := r.start()
 	before.catchUp()
-	log := traces.Table{Project: "p", Dataset: "d", Name: "rows_log"}
-	r.labelTable(log, traces.Key(subscription), traces.OfDataflow("cloud"))
+	r.leaveDataflowsTrace("cloud")
 	before.ends(1, gaveWay)
 
 	// The trace alone may be that of a job that has ended.
 	r.runUntilIdle().ends(0, markedPartial)
-	r.labelTable(log, traces.Key(subscription), traces.OfDataflow("cloud"))
+	r.leaveDataflowsTrace("cloud")
 	const insert = `INSERT INTO "d.rows_log" (k, _run, _backfill, _written) VALUES ('b', 'cloud', FALSE, '%s')`
 	r.queryCells(fmt.Sprintf(insert, time.Now().Add(time.Hour).UTC().Format(time.RFC3339)))
 	for range 2 {
@@ -330,21 +328,10 @@ func TestALocalStreamGivesWayToAJobOnDataflow(t *testing.T) {
 	}
 }
 
-func (r *rig) labelTable(table traces.Table, key, value string) {
-	r.Helper()
-	for _, setting := range r.Env() {
-		name, host, _ := strings.Cut(setting, "=")
-		if name != gcp.BigQueryHost {
-			continue
-		}
-		endpoint := option.WithEndpoint("http://" + strings.TrimPrefix(host, "http://"))
-		client, err := bigquery.NewClient(r.Context(), table.Project, endpoint, option.WithoutAuthentication())
-		r.check(err)
-		var update bigquery.TableMetadataToUpdate
-		update.SetLabel(key, value)
-		_, err = client.Dataset(table.Dataset).Table(table.Name).Update(r.Context(), update, "")
-		r.check(errors.Join(err, client.Close()))
-	}
+// leaveDataflowsTrace does what submitting a job to Dataflow does.
+func (r *rig) leaveDataflowsTrace(run string) {
+	log := traces.Table{Project: "p", Dataset: "d", Name: "rows_log"}
+	traces.Find(r.Context(), subscription, false, []traces.Place{log}).Leave(r.Context(), traces.OfDataflow(run))
 }
 
 // A job of the release shows only by its rows.

@@ -49,9 +49,6 @@ func (j *Job) Source() Place { return checkedPlace(j.Input) }
 // Inputs returns Input and MoreInputs.
 func (j *Job) Inputs() []string { return append([]string{j.Input}, j.MoreInputs...) }
 
-// File returns the path that the job was read from.
-func (j *Job) File() string { return j.file }
-
 // BorrowsOutputs reports whether the job reads another input than its file's, but writes to the file's outputs.
 func (j *Job) BorrowsOutputs() bool { return j.overrides.Input != "" && len(j.overrides.Output) == 0 }
 

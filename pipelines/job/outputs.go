@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mullion/mullion/internal/bqlog"
 	"github.com/mullion/mullion/internal/localio/files"
 	"github.com/mullion/mullion/internal/mistake"
 )
@@ -137,7 +138,7 @@ func samePlace(a, b Place) bool {
 		second, errSecond := os.Stat(b.Text)
 		return absolute(a.Text) == absolute(b.Text) || errFirst == nil && errSecond == nil && os.SameFile(first, second)
 	case a.Kind == BigQuery:
-		sharesTable := a.Name == b.Name || a.Name+"_log" == b.Name || a.Name == b.Name+"_log"
+		sharesTable := a.Name == b.Name || a.Name+bqlog.Suffix == b.Name || a.Name == b.Name+bqlog.Suffix
 		return a.Project == b.Project && a.Dataset == b.Dataset && sharesTable
 	}
 	return a.Text == b.Text

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
+	"github.com/mullion/mullion/internal/bqlog"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -35,7 +36,7 @@ func (t Table) String() string { return t.Project + "." + t.Dataset + "." + t.Na
 // stored returns the table that rows are appended to.
 func (t Table) stored() Table {
 	if !t.Direct {
-		t.Name += "_log"
+		t.Name += bqlog.Suffix
 	}
 	return t
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"cloud.google.com/go/bigquery/storage/apiv1/storagepb"
-	"google.golang.org/api/googleapi"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -89,12 +88,6 @@ func staleSchema(err error) bool {
 	return status.Code(err) == codes.InvalidArgument && strings.Contains(err.Error(), text)
 }
 
-// accessDenied tells a missing role from the other things that BigQuery answers with 403, such as a quota.
-func accessDenied(err error) bool {
-	failure, ok := errors.AsType[*googleapi.Error](err)
-	return ok && len(failure.Errors) > 0 && failure.Errors[0].Reason == "accessDenied"
-}
-
 // serviceError is a failure in plain words, with the client's error behind it.
 type serviceError struct {
 	text  string
@@ -110,7 +103,7 @@ func (t Table) explain(err error, action, role string) error {
 	switch code := status.Code(err); {
 	case err == nil:
 		return nil
-	case code == codes.PermissionDenied || accessDenied(err):
+	case code == codes.PermissionDenied || gcp.IsAccessDenied(err):
 		remedy = "; permission was denied, so grant " + role
 	case code == codes.Unauthenticated || gcp.HasStatus(err, http.StatusUnauthorized):
 		remedy = "; renew your credentials with `gcloud auth application-default login`"

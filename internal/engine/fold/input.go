@@ -3,6 +3,7 @@ package fold
 import (
 	"cmp"
 
+	"github.com/mullion/mullion/internal/phrase"
 	"github.com/mullion/mullion/internal/read"
 )
 
@@ -49,5 +50,5 @@ func (in *input) origin(number int) string {
 	case e.outerID != "" || e.id != "":
 		return "message " + cmp.Or(e.outerID, e.id) + position
 	}
-	return "element at " + instant(e.stamp) + position
+	return "element at " + phrase.Instant(e.stamp) + position
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/phrase"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -43,7 +44,7 @@ func (a admission) reason(t int64, advice string) string {
 		counts = fmt.Sprintf("so it counts in %d of its %d windows", a.taken, a.missed+a.taken)
 	}
 	return fmt.Sprintf("its time is %s, and the window that ended at %s had closed, %s; %s",
-		instant(t), instant(a.firstEnd), counts, advice)
+		phrase.Instant(t), phrase.Instant(a.firstEnd), counts, advice)
 }
 
 // admit judges the event at a place in the batch.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mullion/mullion/internal/phrase"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -67,7 +68,7 @@ func (f *Folder) passOver(place int, successor *Folder) {
 		return
 	}
 	reason := fmt.Sprintf("the job's time setting has changed, and the event is before %s by the new one but not by "+
-		"the old, so it counts in no window; backfill that time", instant(f.plan.Tenure().Until.At))
+		"the old, so it counts in no window; backfill that time", phrase.Instant(f.plan.Tenure().Until.At))
 	f.ledger.Tally.Late++
 	b.addReject(place, b.describe(place, record.Late, reason))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/internal/engine"
+	"github.com/mullion/mullion/internal/phrase"
 	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/internal/read/timeformat"
 )
@@ -125,7 +126,7 @@ func (f *Folder) checkAgainstPublishTimes() {
 		case published == 0 || timeformat.IsRecent(t) && t <= published+maxAhead:
 		case t > published+maxAhead:
 			b.failTime(i, fmt.Errorf("its time, %s, is over an hour after it was published at %s; "+
-				"check the sender's clock, time.zone and time.format", instant(t), instant(published)))
+				"check the sender's clock, time.zone and time.format", phrase.Instant(t), phrase.Instant(published)))
 		default:
 			if err := clock.CheckUnit(t, published); err != nil {
 				b.failTime(i, err)
@@ -138,8 +139,6 @@ func (b *batch) failTime(place int, err error) {
 	b.times[place] = noTime
 	b.waitingFaults = append(b.waitingFaults, read.Fault{Event: b.events[place], Err: err})
 }
-
-func instant(millis int64) string { return time.UnixMilli(millis).UTC().Format(time.RFC3339Nano) }
 
 // sliceRange is the slices from first to last.
 type sliceRange struct{ first, last int64 }

@@ -11,7 +11,6 @@ import (
 	bq "cloud.google.com/go/bigquery"
 	storage "cloud.google.com/go/bigquery/storage/apiv1"
 	"cloud.google.com/go/bigquery/storage/apiv1/storagepb"
-	"google.golang.org/api/googleapi"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -37,10 +36,7 @@ func connect(ctx context.Context, name, payer string) (*session, error) {
 		return nil, err
 	}
 	s := &session{name: name, table: table, payer: cmp.Or(payer, table.Project)}
-	options, err := gcp.BigQueryREST()
-	if err == nil {
-		s.rest, err = bq.NewClient(ctx, s.payer, options...)
-	}
+	s.rest, err = gcp.NewBigQuery(ctx, s.payer)
 	return s, s.explain(err, "")
 }
 
@@ -191,14 +187,11 @@ func (s *session) explain(err error, roles string) error {
 
 // codeOf returns the gRPC code of an error from either API.
 func codeOf(err error) codes.Code {
-	rest, isREST := errors.AsType[*googleapi.Error](err)
 	switch {
-	case !isREST:
-		return status.Code(err)
-	case rest.Code == http.StatusNotFound:
+	case gcp.HasStatus(err, http.StatusNotFound):
 		return codes.NotFound
-	case len(rest.Errors) > 0 && rest.Errors[0].Reason == "accessDenied": // A quota has the same status.
+	case gcp.IsAccessDenied(err):
 		return codes.PermissionDenied
 	}
-	return codes.Unknown
+	return status.Code(err)
 }
