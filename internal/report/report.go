@@ -13,6 +13,7 @@ import (
 
 	"github.com/mullion/mullion/internal/secrets"
 	"github.com/mullion/mullion/internal/term"
+	"github.com/mullion/mullion/pipelines/job"
 )
 
 // Verbatim is text in which no secret is hidden, such as a link, which must stay whole.
@@ -61,6 +62,14 @@ func Section(title string, lines ...string) string {
 
 // Heading begins what a command says of one aggregation.
 func Heading(aggregation string) string { return "== " + aggregation + " ==" }
+
+// PlaceName returns a place as the job has it, or standard for "-".
+func PlaceName(p job.Place, standard string) string {
+	if p.Kind == job.Standard {
+		return standard
+	}
+	return p.Text
+}
 
 func texts[T fmt.Stringer](items []T) (lines []string) {
 	for _, item := range items {

@@ -55,6 +55,7 @@ type Run struct {
 	Aggregations []Aggregation `json:"aggregations"`
 	Retiring     []Retiring    `json:"retiring"`
 	Rejects      Rejects       `json:"rejects"`
+	Warnings     []Warning     `json:"warnings"`
 	OpenWindows  int64         `json:"open_windows"`
 	// Unfinished says that a stop left some rows for the next run.
 	Unfinished bool   `json:"unfinished"`
@@ -94,6 +95,14 @@ type Reject struct {
 	Origin       string   `json:"origin"`
 	Aggregations []string `json:"aggregations,omitempty"`
 }
+
+// Warning is one that a run has logged.
+type Warning struct {
+	At   time.Time `json:"at"`
+	Text string    `json:"text"`
+}
+
+func (w Warning) String() string { return timeText(w.At) + " " + w.Text }
 
 // View is [record.Changes] with JSON keys.
 type View struct {

@@ -31,6 +31,7 @@ func (s Status) String() string {
 	if s.Rejects.Example.Cause != "" {
 		text += Section("Rejects", s.Rejects.String())
 	}
+	text += Section("Warnings", texts(s.Warnings)...)
 	return term.SafeLines(text)
 }
 

@@ -48,6 +48,9 @@ func (s Set) WithWords(text, shownAs string) Set {
 
 // Hide returns a message with each secret replaced, whatever its letter case.
 func (s Set) Hide(message string) string {
+	if len(s) == 0 {
+		return message
+	}
 	var hidden strings.Builder
 	for at := 0; at < len(message); {
 		shown, length := s.find(message, at)

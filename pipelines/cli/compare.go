@@ -14,6 +14,7 @@ import (
 	"github.com/mullion/mullion/internal/command/compare"
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/report"
 	"github.com/mullion/mullion/internal/term"
 	"github.com/mullion/mullion/transforms/spec"
 	"github.com/mullion/mullion/transforms/windows"
@@ -84,19 +85,19 @@ func checkTimesInSample(compiled []*engine.Plan) error {
 func compareEach(out io.Writer, samples []*compare.Sample, others []windows.Window) ([]*compare.Report, error) {
 	var reports []*compare.Report
 	for i, s := range samples {
-		report, err := compare.Compare(s, others)
+		found, err := compare.Compare(s, others)
 		var text string
 		switch {
 		case err == nil:
-			reports = append(reports, report)
-			text = report.String()
+			reports = append(reports, found)
+			text = found.String()
 		case errors.Is(err, compare.ErrNoEvents) && len(samples) > 1:
 			text = s.String() + " There is nothing to compare.\n"
 		default:
 			return nil, err
 		}
 		if s.Aggregation() != "" {
-			text = heading(s.Aggregation()) + "\n\n" + text
+			text = report.Heading(s.Aggregation()) + "\n\n" + text
 		}
 		if i > 0 {
 			text = "\n" + text

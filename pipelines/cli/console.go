@@ -37,7 +37,7 @@ func withConsole(ctx context.Context, address string, j *job.Job, o pipelines.Op
 		return fmt.Errorf("cannot serve the console: %w", err)
 	}
 	defer listener.Close()
-	page, err := console.Follow(j, &o)
+	page, err := console.Follow(j, &o, logged.latest)
 	if err != nil {
 		return err
 	}

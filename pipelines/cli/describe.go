@@ -23,7 +23,7 @@ func describeJob(j *job.Job, compiled []*engine.Plan, tables *lookup.Tables) rep
 	checked := report.CheckedJob{
 		Job: j.Name, Kind: report.KindOf(j.Source().IsPubSub()), Warnings: unusedLookups(j, compiled),
 	}
-	input := placeName(j.Source(), "standard input")
+	input := report.PlaceName(j.Source(), "standard input")
 	isSeveral := len(j.Aggregations) > 0
 	var shared description
 	shared.say(isSeveral, "Reads", "%s, once for %s", input, english.Plural(len(compiled), "aggregation", ""))
@@ -53,9 +53,6 @@ type description struct {
 	tables lookup.Snapshot
 }
 
-// heading begins what a command says of one aggregation.
-func heading(aggregation string) string { return report.Heading(aggregation) }
-
 func timeName(plan *engine.Plan) string {
 	return cmp.Or(plan.TimeName(), plan.Spec.Time.Attribute, "publish time")
 }
@@ -73,7 +70,7 @@ func (d *description) reading(j *job.Job) {
 }
 
 func (d *description) rejects(j *job.Job) {
-	d.say(true, "Writes", "rejected events to %s", placeName(j.Rejects(), "standard output"))
+	d.say(true, "Writes", "rejected events to %s", report.PlaceName(j.Rejects(), "standard output"))
 }
 
 func (d *description) aggregation(j *job.Job, plan *engine.Plan) {
@@ -93,7 +90,7 @@ func (d *description) aggregation(j *job.Job, plan *engine.Plan) {
 	rankedIn := english.WordSeries(append([]string{"window"}, j.Top.Per...), "and")
 	d.say(j.Top.N > 0, "Keeps", "the top %d of each %s by %s", j.Top.N, rankedIn, j.Top.By)
 	for _, sink := range j.Sinks() {
-		d.say(true, "Writes", "rows to %s", placeName(sink, "standard output"))
+		d.say(true, "Writes", "rows to %s", report.PlaceName(sink, "standard output"))
 	}
 }
 
@@ -154,11 +151,4 @@ func unusedLookups(j *job.Job, compiled []*engine.Plan) (warnings []string) {
 		}
 	}
 	return warnings
-}
-
-func placeName(p job.Place, standard string) string {
-	if p.Kind == job.Standard {
-		return standard
-	}
-	return p.Text
 }

@@ -110,7 +110,7 @@ func (loggedLines) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-// ownRecords hides the runners' logs, whose errors come back as errors anyway.
+// ownRecords hides the runners' logs, whose errors come back as errors anyway. It notes Mullion's warnings.
 type ownRecords struct{ slog.Handler }
 
 func (h ownRecords) WithAttrs([]slog.Attr) slog.Handler { return h } // Only the runners call these two.
@@ -118,10 +118,31 @@ func (h ownRecords) WithGroup(string) slog.Handler      { return h }
 
 func (h ownRecords) Handle(ctx context.Context, r slog.Record) error {
 	caller, _ := runtime.CallersFrames([]uintptr{r.PC}).Next()
-	if !strings.Contains(caller.Function, "/mullion/") && !debugging() {
+	isOwn := strings.Contains(caller.Function, "/mullion/")
+	if !isOwn && !debugging() {
 		return nil
 	}
+	if isOwn && r.Level == slog.LevelWarn && !holdsReport(r) {
+		logged.add(r.Time, textOf(r))
+	}
 	return h.Handler.Handle(ctx, r)
+}
+
+func holdsReport(r slog.Record) bool {
+	for a := range r.Attrs {
+		if _, isReport := a.Value.Any().(loggedReport); isReport {
+			return true
+		}
+	}
+	return false
+}
+
+func textOf(r slog.Record) string {
+	text := r.Message
+	for a := range r.Attrs {
+		text += ": " + a.Value.String()
+	}
+	return text
 }
 
 // plainLines prints notes and warnings for a person, one line each.
@@ -132,11 +153,7 @@ func (h plainLines) WithAttrs([]slog.Attr) slog.Handler             { return h }
 func (h plainLines) WithGroup(string) slog.Handler                  { return h }
 
 func (plainLines) Handle(_ context.Context, r slog.Record) error {
-	line := r.Message
-	r.Attrs(func(a slog.Attr) bool {
-		line += ": " + a.Value.String()
-		return true
-	})
+	line := textOf(r)
 	if r.Level >= slog.LevelWarn {
 		line = "warning: " + line
 	}

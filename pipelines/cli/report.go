@@ -61,6 +61,7 @@ func (r reporter) of(s pipelines.Status) report.Run {
 		Rejects: report.Rejects{Count: rejected(s), KeptIn: r.job.Rejected, Example: report.Reject{
 			Cause: example.Cause, Reason: example.Reason, Origin: example.Origin, Aggregations: example.Aggregations,
 		}},
+		Warnings: logged.latest(),
 	}
 	for _, a := range s.Aggregations {
 		run.Aggregations = append(run.Aggregations, report.Aggregation{

@@ -62,6 +62,13 @@ func (f *statusFlags) run(cmd *cobra.Command, path string, out *printer) error {
 	case asksDataflow && asksLocal:
 		return usageError{errors.New("--state and the local runners do not go with Dataflow's flags; give one kind")}
 	}
+	if f.state != "" {
+		// A shell may lack the variables that a service has, and the job file may be in mid-edit.
+		s, err := statusfile.Read(f.state)
+		if err == nil && s.Job != "" {
+			return printStatus(s, out)
+		}
+	}
 	j, err := loadLaunched(cmd, path)
 	if err != nil {
 		return err
@@ -94,6 +101,10 @@ func printLocalStatus(j *job.Job, dir string, out *printer) error {
 	}
 	s.Job = cmp.Or(s.Job, j.Name)
 	s.Kind = report.KindOf(j.Source().IsPubSub() || s.State != report.NeverRun)
+	return printStatus(s, out)
+}
+
+func printStatus(s report.Status, out *printer) error {
 	if err := out.print(s); err != nil {
 		return err
 	}

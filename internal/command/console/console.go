@@ -8,6 +8,7 @@ import (
 
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/jobplans"
+	"github.com/mullion/mullion/internal/report"
 	"github.com/mullion/mullion/internal/stream"
 	"github.com/mullion/mullion/pipelines"
 	"github.com/mullion/mullion/pipelines/job"
@@ -18,6 +19,7 @@ import (
 type Console struct {
 	job      *job.Job
 	monitor  *pipelines.Monitor
+	warnings func() []report.Warning
 	stateDir string
 	started  time.Time
 	// ended is closed once last is set.
@@ -27,26 +29,35 @@ type Console struct {
 	lock         sync.Mutex
 	aggregations []*aggregation
 	rejects      rejectGroups
-	stateBytes   int64
+	disk         diskUse
 }
 
 // aggregation is what the console keeps of one.
 type aggregation struct {
 	plan        *engine.Plan
+	outputs     []string
 	history     history
 	rows        latestRows
 	corrections corrections
 }
 
 // Follow sets the options of a run, which must have a Monitor, so that a new console hears of it. Call End after it.
-func Follow(j *job.Job, o *pipelines.Options) (*Console, error) {
+// warnings returns those that the run has logged, the newest first.
+func Follow(j *job.Job, o *pipelines.Options, warnings func() []report.Warning) (*Console, error) {
 	plans, err := jobplans.Compile(j)
 	if err != nil {
 		return nil, err
 	}
-	c := &Console{job: j, monitor: o.Monitor, stateDir: o.State, started: time.Now(), ended: make(chan struct{})}
-	for _, plan := range plans {
-		c.aggregations = append(c.aggregations, &aggregation{plan: plan, rows: latestRows{schema: plan.Schema}})
+	c := &Console{
+		job: j, monitor: o.Monitor, warnings: warnings, stateDir: o.State,
+		started: time.Now(), ended: make(chan struct{}),
+	}
+	for i, one := range j.Each() {
+		a := &aggregation{plan: plans[i], rows: latestRows{schema: plans[i].Schema}}
+		for _, sink := range one.Sinks() {
+			a.outputs = append(a.outputs, report.PlaceName(sink, "standard output"))
+		}
+		c.aggregations = append(c.aggregations, a)
 	}
 	o.Written = c.noteWritten
 	o.Corrected = c.noteCorrected
@@ -105,12 +116,13 @@ func (c *Console) keepHistory() {
 
 func (c *Console) takeReadings(now time.Time) {
 	status := c.status()
-	stateBytes := stream.FolderSize(c.stateDir)
+	log := stream.LogSize(c.stateDir)
+	disk := diskUse{state: max(stream.FolderSize(c.stateDir)-log, 0), log: log}
 	c.lock.Lock()
 	defer c.lock.Unlock()
-	c.stateBytes = stateBytes
+	c.disk = disk
 	for i, a := range c.aggregations {
-		a.history.add(readingOf(status.Aggregations[i], stateBytes, now))
+		a.history.add(readingOf(status.Aggregations[i], disk, now))
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mullion/mullion/internal/report"
 	"github.com/mullion/mullion/pipelines"
 	"github.com/mullion/mullion/pipelines/job"
 	"github.com/mullion/mullion/transforms/record"
@@ -29,7 +30,8 @@ func newConsole(t *testing.T) *Console {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c, err := Follow(j, &pipelines.Options{Monitor: &pipelines.Monitor{}, State: t.TempDir()})
+	c, err := Follow(j, &pipelines.Options{Monitor: &pipelines.Monitor{}, State: t.TempDir()},
+		func() []report.Warning { return nil })
 	if err != nil {
 		t.Fatal(err)
 	}

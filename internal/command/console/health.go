@@ -20,6 +20,7 @@ const (
 	starting     state = "starting"
 	readingFiles state = "reading"
 	healthy      state = "healthy"
+	warned       state = "warned"
 	troubled     state = "troubled"
 	stopped      state = "stopped"
 	finished     state = "finished"
@@ -37,6 +38,13 @@ func (h *health) note(finding string) { h.Findings = append(h.Findings, term.Mes
 func (h *health) warn(finding string) {
 	h.State = troubled
 	h.note(finding)
+}
+
+// heedWarning takes the age of one that the run has logged.
+func (h *health) heedWarning(age time.Duration) {
+	if h.State == healthy && age < time.Hour {
+		h.State = warned
+	}
 }
 
 func endedHealth(isStream bool, failure error) health {
@@ -92,6 +100,9 @@ func (h *health) examine(plan *engine.Plan, earlier, current reading) {
 	if !current.watermark.IsZero() && lag > farBehind+time.Duration(plan.Wait)*time.Millisecond {
 		h.warn(say("the watermark is far behind the clock, at %s. That is a backlog, a replay or a wrong clock.",
 			current.watermark.UTC().Format(time.RFC3339)))
+	}
+	if current.Counted == 0 && current.Filtered >= fewestToAdvise {
+		h.note(say("where has kept no event so far; check its values and their letter case."))
 	}
 	if read == 0 && current.at.Sub(earlier.at) >= time.Minute-2*recentEvery {
 		h.note(say("no event has come in the last minute."))

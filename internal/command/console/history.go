@@ -18,12 +18,16 @@ type reading struct {
 	at time.Time
 	record.Tally
 	// watermark is zero until it has moved.
-	watermark        time.Time
-	open, stateBytes int64
+	watermark time.Time
+	open      int64
+	disk      diskUse
 }
 
-func readingOf(status pipelines.AggregationStatus, stateBytes int64, now time.Time) reading {
-	return reading{at: now, Tally: status.Tally, watermark: status.Watermark, open: status.Open, stateBytes: stateBytes}
+// diskUse is the bytes of the state folder. Its log is apart, since that fills and empties however small the state is.
+type diskUse struct{ state, log int64 }
+
+func readingOf(status pipelines.AggregationStatus, disk diskUse, now time.Time) reading {
+	return reading{at: now, Tally: status.Tally, watermark: status.Watermark, open: status.Open, disk: disk}
 }
 
 func (r reading) rejected() int64 { return r.Late + r.Malformed }
@@ -59,10 +63,11 @@ type point struct {
 	Lag        *int64 `json:"lag"`
 	Open       int64  `json:"open"`
 	StateBytes int64  `json:"state_bytes"`
+	LogBytes   int64  `json:"log_bytes"`
 }
 
 func (r reading) since(earlier reading) point {
-	p := point{At: r.at.UnixMilli(), Open: r.open, StateBytes: r.stateBytes}
+	p := point{At: r.at.UnixMilli(), Open: r.open, StateBytes: r.disk.state, LogBytes: r.disk.log}
 	if seconds := r.at.Sub(earlier.at).Seconds(); seconds > 0 {
 		p.Events = float64(r.Read()-earlier.Read()) / seconds
 		p.Rejects = float64(r.rejected()-earlier.rejected()) / seconds

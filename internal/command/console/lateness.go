@@ -132,7 +132,7 @@ func adviseWait(now settings, bulk time.Duration) (time.Duration, advice) {
 	switch {
 	case now.waitFollows && enough >= now.wait:
 		return now.wait, advice{"Leave out", "wait", fmt.Sprintf(
-			"%s. With no wait the job follows their delay; wait: %s would fix it.", seen, windows.Of(enough))}
+			"%s. With no wait the job follows their delay. For a steady one, use wait: %s.", seen, windows.Of(enough))}
 	case now.waitFollows:
 		return enough, advice{"Try", setting("wait", enough), fmt.Sprintf(
 			"%s. With no wait, rows come at least %s after their window.", seen, windows.Of(now.wait))}

@@ -10,7 +10,6 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/mullion/mullion/internal/phrase"
-	"github.com/mullion/mullion/internal/term"
 	"github.com/mullion/mullion/transforms/record"
 )
 
@@ -104,15 +103,15 @@ func (r *rejectGroups) dropStalest() {
 
 func sampleOf(reject *record.Reject) rejectSample {
 	sample := rejectSample{
-		Reason:   clip(term.Message(reject.Reason), mostSampleBytes),
-		Origin:   clip(term.Message(reject.Origin), mostSampleBytes),
+		Reason:   excerpt(reject.Reason, mostSampleBytes),
+		Origin:   excerpt(reject.Origin, mostSampleBytes),
 		IsBase64: !utf8.Valid(reject.Payload),
 	}
 	payload := string(reject.Payload)
 	if sample.IsBase64 {
 		payload = base64.StdEncoding.EncodeToString(reject.Payload)
 	}
-	sample.Payload = term.Safe(clip(payload, mostSampleBytes))
+	sample.Payload = excerpt(payload, mostSampleBytes)
 	return sample
 }
 

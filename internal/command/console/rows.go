@@ -38,7 +38,7 @@ func newRow(from *record.Row, id uint64) *row {
 	r.Cells = make([]*string, len(from.Values))
 	for i, value := range from.Values {
 		if !value.IsNull() {
-			r.Cells[i] = new(term.Safe(clip(value.String(), mostCellBytes)))
+			r.Cells[i] = new(excerpt(value.String(), mostCellBytes))
 		}
 	}
 	return r

@@ -1,6 +1,6 @@
 // The page draws the latest snapshot that the job has sent. See snapshot.go for what that holds.
 import {byId, element, show} from "./dom.js";
-import {clock, instant} from "./format.js";
+import {clock, date, instant} from "./format.js";
 import {showLateness} from "./lateness.js";
 import {showLedger, showOverview, showTrends} from "./progress.js";
 import {showRejects} from "./rejects.js";
@@ -10,6 +10,7 @@ const stateLabels = {
   starting: "Starting",
   reading: "Reading",
   healthy: "Healthy",
+  warned: "Running, with warnings",
   troubled: "Needs attention",
   stopped: "Stopped",
   finished: "Finished",
@@ -29,6 +30,14 @@ function showHealth() {
   byId("state").className = state;
   show("state", state, () => [stateLabels[state]]);
   show("findings", findings, () => findings.map(finding => element("li", "", finding)));
+}
+
+function showWarnings({warnings, now}) {
+  const timeOf = at => date(at) === date(now) ? clock(at) : `${date(at)} ${clock(at)}`;
+  const lineOf = ({time, text}) => element("div", "", element("span", "faint", time), " ", text);
+  byId("warnings").hidden = warnings.length === 0;
+  show("warnings", warnings.map(({at, text}) => ({time: timeOf(at), text})),
+    lines => [element("h2", "", "Warnings"), ...lines.map(lineOf)]);
 }
 
 function showChoices(chosen) {
@@ -60,6 +69,8 @@ function drawPage() {
   show("name", drawn.name, name => [name]);
   show("about", `Reads ${drawn.input}. Counts are from ${started} to ${clock(drawn.now)} UTC.`, text => [text]);
   show("window", `${chosen.name}: ${chosen.window}`, text => [text]);
+  show("outputs", `Writes to ${chosen.outputs}.`, text => [text]);
+  showWarnings(drawn);
   showOverview(drawn);
   showChoices(chosen);
   showLedger(chosen, drawn.is_stream);

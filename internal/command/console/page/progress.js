@@ -71,5 +71,6 @@ export function showTrends(points) {
   drawLines("rate", [series("Events", "events"), series("Rejects", "rejects", "warm")], {fromZero: true});
   drawLines("lag", [series("Lag", "lag")], {...counts, format: length});
   drawLines("open", [series("Open", "open")], counts);
-  drawLines("state-bytes", [series("State", "state_bytes")], {...counts, format: bytes});
+  const disk = [series("State", "state_bytes"), series("Log", "log_bytes", "teal")];
+  drawLines("state-bytes", disk, {...counts, format: bytes});
 }

@@ -39,7 +39,7 @@ export function showRows({rows}) {
   const columns = [...rows.columns, eventsColumn];
   show("rows", {columns, latest: rows.latest.slice(0, rowsInTable)}, ({latest}) => {
     if (latest.length === 0) {
-      return ["None yet. Rows come as their windows close."];
+      return ["None yet in this run. A stream's rows come as their windows close, or sooner with early."];
     }
     return [table(headingOf(columns), latest.map(row => lineOf(columns, row)))];
   });
