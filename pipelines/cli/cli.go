@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mullion/mullion/internal/anyuid"
+	"github.com/mullion/mullion/internal/report"
 	"github.com/mullion/mullion/pipelines/dataflow"
 	"github.com/mullion/mullion/pipelines/job"
 )
@@ -91,6 +92,9 @@ func execute(args []string) (code int) {
 	if !started {
 		const usage = "%s\nUsage: %s\nSee %s --help"
 		err = usageError{fmt.Errorf(usage, strings.TrimSpace(err.Error()), cmd.UseLine(), cmd.CommandPath())}
+		if asJSON, _ := cmd.Flags().GetBool("json"); asJSON { // A command that lacks the flag prints none.
+			_ = report.Write(os.Stdout, report.FailureOf(err), true) // The error is said next in any case.
+		}
 	}
 	sayError(err)
 	return exitCode(err)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net"
 	"os"
 	"os/signal"
 	"syscall"
@@ -32,9 +31,9 @@ func withConsole(ctx context.Context, address string, j *job.Job, o pipelines.Op
 	if err != nil {
 		return usageError{fmt.Errorf("--console: %w", err)}
 	}
-	listener, err := net.Listen("tcp", address)
+	listener, err := listen("the console", address)
 	if err != nil {
-		return fmt.Errorf("cannot serve the console: %w", err)
+		return err
 	}
 	defer listener.Close()
 	page, err := console.Follow(j, &o, logged.latest)

@@ -2,12 +2,14 @@ package cli_test
 
 import (
 	"fmt"
+	"net"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/mullion/mullion/internal/command/browsertest"
+	"github.com/mullion/mullion/internal/report"
 )
 
 var consoleURL = regexp.MustCompile(`console at (http://(127\.0\.0\.1:\d+)/)`)
@@ -124,6 +126,48 @@ func TestConsoleFollowsALiveJob(t *testing.T) {
 	p.kill()
 	page.shows("state", "Not answering")
 	page.wantNothingRunOrFetched()
+}
+
+func TestConsoleShowsWarningsAndOutputsButNoSecret(t *testing.T) {
+	const token = "t0ken-of-the-job"
+	r := newRig(t, "input: "+subscription+`
+time: {field: t, format: unix_s}
+wait: 0s
+group_by: [k]
+where: k != "${TOKEN}" or t > 0
+measures: {third: sum(x) / 3, typo: sum(amuont)}
+output: out/{name}.jsonl
+aggregations:
+  a_name_that_is_as_long_as_any_that_an_aggregation_may_ever_have: {window: {type: fixed, size: 10m}}
+  daily: {window: {type: fixed, size: 1d, zone: America/Argentina/Buenos_Aires}}
+`)
+	p := r.command("env", "TOKEN="+token, "mullion", "run", "job.yaml", "--state", "state", "--console", ":0")
+	page := p.openConsole()
+	r.send(fmt.Sprintf(`{"k":%q,"t":60,"x":1}`, token), fmt.Sprintf(`{"k":%q,"t":60,"x":"warm"}`, token))
+	r.send(slices.Repeat([]string{`{"k":"a","t":700,"x":1}`}, 1000)...)
+	page.shows("warnings", `no event has the field "amuont"`)
+	page.shows("outputs", "may_ever_have.jsonl")
+	page.shows("rows", "${TOKEN}", "0.333333\t")
+	page.shows("rejects", `{"k":"${TOKEN}"`)
+	page.WaitFor(`document.getElementById("state").innerText !== "Healthy"`)
+	page.WaitFor(`Chart.getChart("state-bytes").data.datasets.every(set => set.data.at(-1)?.y > 0)`)
+	page.wantCleanLayout()
+	if browsertest.Eval[bool](page.Page, `(e => e.scrollWidth > e.clientWidth)(document.getElementById("overview"))`) {
+		t.Error("long names push the figures out of the overview")
+	}
+
+	r.untilStatus("it has the warning", func(s report.Status) bool { return len(s.Warnings) > 0 })
+	r.status().ends(0, "Warnings", `no event has the field "amuont"`) // Its environment has no TOKEN.
+}
+
+func TestAPortInUseIsRefusedWithARemedy(t *testing.T) {
+	r := newRig(t, streamJob+fixed10)
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	r.check(err)
+	defer taken.Close()
+	for _, flag := range []string{"--console", "--metrics"} {
+		r.start(flag, taken.Addr().String()).ends(1, "address already in use", ":0 for a free one")
+	}
 }
 
 func TestConsoleStaysAfterARunOverFiles(t *testing.T) {

@@ -24,9 +24,9 @@ func serveMetrics(address string, reports reporter) (stop func(), err error) {
 	if err != nil {
 		return nil, usageError{fmt.Errorf("--metrics takes an address such as :9090 or 0.0.0.0:9090, not %q", address)}
 	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
+	listener, err := listen("metrics", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
 	if err != nil {
-		return nil, fmt.Errorf("cannot serve metrics: %w", err)
+		return nil, err
 	}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -46,6 +46,14 @@ func serveMetrics(address string, reports reporter) (stop func(), err error) {
 	url := fmt.Sprintf("http://%s/metrics", listener.Addr())
 	say(slog.LevelInfo, "metrics at "+url, slog.String("url", url))
 	return func() { _ = server.Close() }, nil
+}
+
+func listen(what, address string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("cannot serve %s: %w; choose another port, or :0 for a free one", what, err)
+	}
+	return listener, nil
 }
 
 func collect(out chan<- prometheus.Metric, s pipelines.Status) {

@@ -20,11 +20,16 @@ type chart struct {
 }
 
 func (r *Report) charts() []chart {
+	waits := chart{
+		Curve: r.Wait, Title: "Events that each wait would reject", Setting: "wait", Unit: "rejected",
+		format: percent, leastTop: 0.0002,
+	}
+	if r.corrects {
+		waits.Title = "Events that would miss their first row"
+		waits.Unit = "stragglers"
+	}
 	return []chart{
-		{
-			Curve: r.Wait, Title: "Events that each wait would reject", Setting: "wait", Unit: "rejected",
-			format: percent, leastTop: 0.0002,
-		},
+		waits,
 		{
 			Curve: r.Gap, Title: "Sessions that each gap would give", Setting: "gap", Unit: "sessions",
 			format: number, leastTop: 2,

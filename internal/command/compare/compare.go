@@ -25,6 +25,8 @@ type Report struct {
 	Notes     []string
 
 	timeline *timeline
+	// corrects says that the job has a late.
+	corrects bool
 }
 
 // Choice is what one window costs and shows.
@@ -63,7 +65,7 @@ func Compare(s *Sample, others []windows.Window) (*Report, error) {
 		others = s.alternatives(gaps.gap)
 	}
 	r := &Report{
-		Aggregation: s.Aggregation(), Sample: s.String(),
+		Aggregation: s.Aggregation(), Sample: s.String(), corrects: s.plan.Late > 0,
 		Wait: s.waits(), Gap: gaps.Curve, timeline: s.newTimeline(gaps.burstGap),
 	}
 	bursts := s.bursts(gaps.burstGap)

@@ -64,9 +64,14 @@ func TestWaits(t *testing.T) {
 		t.Errorf("got %v and %s, want %v and 30s", c.Points, c.Best, want)
 	}
 	forgiving := counting("fixed 1m")
+	forgiving.Late = "1h"
+	r := reportOn(t, forgiving, stragglers)
+	if !slices.Equal(r.Wait.Points[:7], want) || r.Wait.Best != "30s" || !strings.Contains(r.String(), "│ stragglers") {
+		t.Errorf("a late that rejects nothing must not flatten the curve; got\n%s", r)
+	}
 	forgiving.Late = "19s"
-	if c := reportOn(t, forgiving, stragglers).Wait; c.Best != "2s" {
-		t.Errorf("with late, got %s, want 2s", c.Best)
+	if c := reportOn(t, forgiving, stragglers+at(every(10, 2000, 200)...)).Wait; c.Best != "2s" {
+		t.Errorf("with under 1%% of stragglers, got %s, want the 2s that with late rejects none", c.Best)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/mullion/mullion/internal/command/look"
+	"github.com/mullion/mullion/internal/term"
 )
 
 var (
@@ -27,7 +28,7 @@ func WriteHTML(w io.Writer, job string, reports ...*Report) error {
 		Name  string
 		Style template.CSS
 		Parts []part
-	}{job, look.CSS + template.CSS(pageStyle), parts})
+	}{term.Message(job), look.CSS + template.CSS(pageStyle), parts})
 }
 
 // part is what the page shows of one report.

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/mullion/mullion/internal/command/browsertest"
+	"github.com/mullion/mullion/internal/secrets"
 )
 
 var screenshots = flag.String("screenshots", "", "save pictures in this `folder`; docs/compare.png is clicks-1170.png")
@@ -126,6 +127,15 @@ func TestShortLabelsDiffer(t *testing.T) {
 		if got := shortLabels(c.names); !slices.Equal(got, c.want) {
 			t.Errorf("got %q, want %q", got, c.want)
 		}
+	}
+}
+
+func TestThePageShowsNoSecret(t *testing.T) {
+	const secret = "tenant-7f3a9c1e"
+	secrets.Add(secret, "${TENANT}")
+	page := pageOf(reportOn(t, counting("fixed 1m"), eventLine(secret, 0)))
+	if strings.Contains(page, secret) || !strings.Contains(page, "${TENANT}") {
+		t.Error("the page shows a variable's value in place of its name")
 	}
 }
 

@@ -170,10 +170,10 @@ func percent(share float64) string {
 	return number(100*share) + "%"
 }
 
-// rough writes milliseconds in the largest unit that has two of them.
+// rough writes milliseconds in the largest unit that has two of them, or in seconds from one on.
 func rough(millis float64) string {
 	for _, unit := range []int64{length.Day, length.Hour, length.Minute, length.Second} {
-		if millis >= 2*float64(unit) {
+		if millis >= 2*float64(unit) || unit == length.Second && millis >= length.Second {
 			return number(millis/float64(unit)) + string(duration(unit)[1:])
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mullion/mullion/internal/layout"
 	"github.com/mullion/mullion/internal/length"
+	"github.com/mullion/mullion/internal/term"
 	"github.com/mullion/mullion/transforms/windows"
 )
 
@@ -57,7 +58,7 @@ func (s *Sample) newTimeline(burstGap int64) *timeline {
 	keys := append([]int{t.busiest}, t.otherKeys(s, mostKeys-1)...)
 	var names []string
 	for _, key := range keys {
-		names = append(names, s.keys[key].name)
+		names = append(names, term.Message(s.keys[key].name))
 	}
 	for i, label := range shortLabels(names) {
 		times := s.keys[keys[i]].times

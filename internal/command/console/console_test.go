@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mullion/mullion/internal/report"
+	"github.com/mullion/mullion/internal/secrets"
 	"github.com/mullion/mullion/pipelines"
 	"github.com/mullion/mullion/pipelines/job"
 	"github.com/mullion/mullion/transforms/record"
@@ -176,6 +177,7 @@ func TestHealthNamesWhatIsWrong(t *testing.T) {
 		{record.Tally{Malformed: 10}, 0, troubled, "10 of 10 events in the last minute were malformed"},
 		{record.Tally{Counted: 1, Refused: 1}, 0, troubled, "refused 1"},
 		{record.Tally{Counted: 1}, time.Hour, troubled, "far behind the clock"},
+		{record.Tally{Filtered: 500}, 0, healthy, "where has kept no event"},
 		{record.Tally{}, 0, healthy, "no event has come"},
 	} {
 		h := health{State: healthy}
@@ -185,8 +187,35 @@ func TestHealthNamesWhatIsWrong(t *testing.T) {
 			t.Errorf("%+v: got %+v", c, h)
 		}
 	}
-	stalled := runningHealth(true, pipelines.Status{Streaming: true, WaitingFor: "Pub/Sub", Stalled: time.Minute})
+	stalled := runningHealth(true, pipelines.Status{Streaming: true, WaitingFor: "Pub/Sub", Stalled: time.Minute}, 0)
 	if stalled.State != troubled || !strings.Contains(stalled.Findings[0], "waiting for Pub/Sub for 1m0s") {
 		t.Errorf("a stalled job: %+v", stalled)
+	}
+	if slow := runningHealth(true, pipelines.Status{}, time.Minute); slow.State != troubled {
+		t.Errorf("a job that cannot start: %+v", slow)
+	}
+}
+
+func TestAWarningCountsForAnHourAndHidesNoWorseVerdict(t *testing.T) {
+	for _, c := range []struct {
+		before, after state
+		age           time.Duration
+	}{{healthy, warned, time.Minute}, {healthy, healthy, 2 * time.Hour}, {troubled, troubled, 0}} {
+		h := health{State: c.before}
+		h.heedWarning(c.age)
+		if h.State != c.after {
+			t.Errorf("%+v: got %s", c, h.State)
+		}
+	}
+}
+
+func TestASecretIsHiddenEvenWhereATextIsCut(t *testing.T) {
+	const secret = "correct-horse-battery-staple"
+	secrets.Add(secret, "${KEY}")
+	for before := range 120 {
+		shown := excerpt(strings.Repeat(".", before)+secret+strings.Repeat(".", 100_000), 120)
+		if strings.ContainsAny(shown, "corect") {
+			t.Fatalf("it shows %q", shown)
+		}
 	}
 }

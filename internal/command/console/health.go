@@ -8,6 +8,7 @@ import (
 
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/phrase"
+	"github.com/mullion/mullion/internal/report"
 	"github.com/mullion/mullion/internal/stream"
 	"github.com/mullion/mullion/internal/term"
 	"github.com/mullion/mullion/pipelines"
@@ -57,12 +58,14 @@ func endedHealth(isStream bool, failure error) health {
 	return health{State: finished}
 }
 
-func runningHealth(isStream bool, status pipelines.Status) health {
+func runningHealth(isStream bool, status pipelines.Status, age time.Duration) health {
 	h := health{State: healthy}
 	switch {
 	case !isStream:
 		h.State = readingFiles
 		h.note(humanize.Bytes(uint64(status.Bytes)) + " of input so far. Rows and counts come at its end.")
+	case !status.Streaming && age > report.Patience:
+		h.warn(fmt.Sprintf("After %s it is still opening its subscription, state and outputs.", age.Round(time.Second)))
 	case !status.Streaming:
 		h.State = starting
 		h.note("It is opening its subscription, state and outputs.")
@@ -82,6 +85,7 @@ func runningHealth(isStream bool, status pipelines.Status) health {
 func (h *health) examine(plan *engine.Plan, earlier, current reading) {
 	// A watermark that follows the events may trail them by a minute or two in good health.
 	const farBehind = 5 * time.Minute
+	const manyFiltered = 100
 	say := func(format string, args ...any) string {
 		return phrase.Named(plan.Name(), fmt.Sprintf(format, args...))
 	}
@@ -98,10 +102,11 @@ func (h *health) examine(plan *engine.Plan, earlier, current reading) {
 	}
 	lag := current.at.Sub(current.watermark)
 	if !current.watermark.IsZero() && lag > farBehind+time.Duration(plan.Wait)*time.Millisecond {
-		h.warn(say("the watermark is far behind the clock, at %s. That is a backlog, a replay or a wrong clock.",
+		h.warn(say("the watermark is far behind the clock, at %s. "+
+			"That is a backlog, a replay, slow senders or a wrong clock.",
 			current.watermark.UTC().Format(time.RFC3339)))
 	}
-	if current.Counted == 0 && current.Filtered >= fewestToAdvise {
+	if current.Counted == 0 && current.Filtered >= manyFiltered {
 		h.note(say("where has kept no event so far; check its values and their letter case."))
 	}
 	if read == 0 && current.at.Sub(earlier.at) >= time.Minute-2*recentEvery {

@@ -48,6 +48,8 @@ type latenessView struct {
 	Steps []latenessStep `json:"steps"`
 	Wait  int64          `json:"wait"`
 	Late  int64          `json:"late"`
+	// WaitFollows is as in settings.
+	WaitFollows bool `json:"wait_follows"`
 	// Advice is for wait and late, unless Note says why there is none.
 	Advice []advice `json:"advice"`
 	Note   string   `json:"note"`
@@ -88,7 +90,10 @@ func (l lateness) covering(allBut int64) time.Duration {
 }
 
 func judgeLateness(now settings, seen lateness) latenessView {
-	view := latenessView{Steps: chartSteps(now, seen), Wait: now.wait.Milliseconds(), Late: now.late.Milliseconds()}
+	view := latenessView{
+		Steps: chartSteps(now, seen),
+		Wait:  now.wait.Milliseconds(), Late: now.late.Milliseconds(), WaitFollows: now.waitFollows,
+	}
 	var total int64
 	for _, step := range seen {
 		total += step.Messages
@@ -131,14 +136,14 @@ func adviseWait(now settings, bulk time.Duration) (time.Duration, advice) {
 	enough := max(bulk, time.Second)
 	switch {
 	case now.waitFollows && enough >= now.wait:
-		return now.wait, advice{"Leave out", "wait", fmt.Sprintf(
+		return now.wait, advice{"Go on without", "wait", fmt.Sprintf(
 			"%s. With no wait the job follows their delay. For a steady one, use wait: %s.", seen, windows.Of(enough))}
 	case now.waitFollows:
 		return enough, advice{"Try", setting("wait", enough), fmt.Sprintf(
 			"%s. With no wait, rows come at least %s after their window.", seen, windows.Of(now.wait))}
 	case now.wait < bulk && bulk > time.Millisecond:
 		return enough, advice{"Raise to", setting("wait", enough), fmt.Sprintf(
-			"%s. With %s, first rows may lack more than the rest.", seen, windows.Of(now.wait))}
+			"%s. With %s, more than the other 1%% can miss their window's first row.", seen, windows.Of(now.wait))}
 	case now.wait > spareFactor*enough:
 		return enough, advice{"Lower to", setting("wait", enough), fmt.Sprintf(
 			"%s, so rows could come %s sooner.", seen, windows.Of(now.wait-enough))}
@@ -150,7 +155,7 @@ func adviseWait(now settings, bulk time.Duration) (time.Duration, advice) {
 func adviseLate(now settings, wait, slowest time.Duration) advice {
 	seen := fmt.Sprintf("The slowest was at most %s behind", windows.Of(slowest))
 	if slowest <= max(wait+now.late, time.Millisecond) {
-		return advice{"Keep", setting("late", now.late), seen + ", which that wait and this allow for."}
+		return advice{"Keep", setting("late", now.late), seen + ", which wait and late together allow for."}
 	}
 	why := fmt.Sprintf("%s. With %s, such events can be rejected.", seen, windows.Of(now.late))
 	if !now.replacesRows {

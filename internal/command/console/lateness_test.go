@@ -36,7 +36,7 @@ func TestAdviceOnWaitAndLate(t *testing.T) {
 		{"many stragglers", settings{wait: 2 * s, late: h}, behind{s: 900, 20 * s: 100}, "Raise to wait: 30s; Keep late: 1h"},
 		{"a long wait", settings{wait: 10 * m}, behind{2 * s: 999, m: 1}, "Lower to wait: 2s; Raise to late: 1m"},
 		{"prompt events", follows, behind{0: 1000}, "Try wait: 1s; Keep late: 1h"},
-		{"slow events", follows, behind{0: 500, 25 * s: 500}, "Leave out wait; Keep late: 1h"},
+		{"slow events", follows, behind{0: 500, 25 * s: 500}, "Go on without wait; Keep late: 1h"},
 		{"a wrong clock", settings{wait: s}, behind{s: 900, 9000 * h: 100}, "Keep wait: 1s; Keep late: 0s; This leaves out"},
 		{"a small sample", settings{}, behind{m: 99}, "Too few"},
 		{"no message", settings{}, behind{}, "Too few"},

@@ -34,11 +34,11 @@ type warning struct {
 }
 
 type aggregationView struct {
-	Name   string           `json:"name"`
-	Window string           `json:"window"`
-	Outputs string `json:"outputs"`
-	Read   int64            `json:"read"`
-	Ledger map[string]int64 `json:"ledger"`
+	Name    string           `json:"name"`
+	Window  string           `json:"window"`
+	Outputs string           `json:"outputs"`
+	Read    int64            `json:"read"`
+	Ledger  map[string]int64 `json:"ledger"`
 	// Latest has the rates of the last seconds.
 	Latest      point           `json:"latest"`
 	Recent      []point         `json:"recent"`
@@ -69,7 +69,7 @@ func (c *Console) snapshotAt(now time.Time) snapshot {
 		Now:      now.UnixMilli(),
 		Rejects:  c.rejects.view(term.Message(report.PlaceName(c.job.Rejects(), "standard output"))),
 	}
-	s.Health = runningHealth(s.IsStream, status)
+	s.Health = runningHealth(s.IsStream, status, now.Sub(c.started))
 	for i, a := range c.aggregations {
 		one := status.Aggregations[i]
 		current := readingOf(one, c.disk, now)

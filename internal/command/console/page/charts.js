@@ -31,7 +31,9 @@ function axis(ticks, more) {
   };
 }
 
-const timeSteps = [
+// lengthSteps are round lengths of time.
+export const lengthSteps = [
+  100, 250, 500,
   ...[1, 2, 5, 10, 15, 30].map(n => n * SECOND), ...[1, 2, 5, 10, 15, 30].map(n => n * MINUTE),
   ...[1, 2, 3, 6, 12].map(n => n * HOUR), ...[1, 2, 7, 14, 28, 91, 364, 3640].map(n => n * DAY),
 ];
@@ -41,7 +43,7 @@ function timeAxis(times, width) {
   const labelWidth = 85;
   const min = Math.min(...times);
   const max = Math.max(...times, min + SECOND);
-  const step = timeSteps.find(step => (max - min) / step <= width / labelWidth) ?? max - min;
+  const step = lengthSteps.find(step => step >= SECOND && (max - min) / step <= width / labelWidth) ?? max - min;
   const ticks = [];
   for (let at = Math.ceil(min / step) * step; at <= max; at += step) {
     ticks.push({value: at});
@@ -56,8 +58,9 @@ function timeAxis(times, width) {
   return axis({callback: label}, {type: "linear", ...range, afterBuildTicks: scale => { scale.ticks = ticks; }});
 }
 
-// drawLines takes series of {label, colour, points}, with points of {x, y} in the order of time.
-export function drawLines(id, series, {format = compact, fromZero = false, isWhole = false, dots = false}) {
+// drawLines takes series of {label, colour, points, isScattered}, with points of {x, y} in the order of time.
+// steps, if given, are the distances that ticks may have on the axis of values.
+export function drawLines(id, series, {format = compact, fromZero = false, isWhole = false, dots = false, steps = []}) {
   const times = series.flatMap(one => one.points.map(point => point.x));
   const datasets = series.map(one => ({
     label: one.label,
@@ -66,9 +69,16 @@ export function drawLines(id, series, {format = compact, fromZero = false, isWho
     backgroundColor: colour(one.colour),
     borderWidth: 1.5,
     pointRadius: dots || one.points.length === 1 ? 2 : 0,
+    showLine: !one.isScattered,
     clip: false,
   }));
-  const valueTicks = {callback: value => format(value), maxTicksLimit: 5, precision: isWhole ? 0 : undefined};
+  const largest = Math.max(0, ...series.flatMap(one => one.points.map(point => Math.abs(point.y))));
+  const valueTicks = {
+    callback: value => format(value),
+    maxTicksLimit: 5,
+    precision: isWhole ? 0 : undefined,
+    stepSize: steps.find(step => largest / step <= 3),
+  };
   const tooltip = {
     title: ([item]) => instant(item.parsed.x),
     label: item => `${item.dataset.label}: ${format(item.parsed.y)}`,

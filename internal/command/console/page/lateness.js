@@ -3,9 +3,9 @@ import {drawHistogram} from "./charts.js";
 import {element, legendItem, show} from "./dom.js";
 import {length} from "./format.js";
 
-export function showLateness({steps, wait, late, advice, note}) {
+export function showLateness({steps, wait, wait_follows, late, advice, note}) {
   const zones = [
-    {until: wait, colour: "own", label: `Within wait (${length(wait)})`},
+    {until: wait, colour: "own", label: `Within wait (${length(wait)}${wait_follows ? " or more" : ""})`},
     {until: wait + late, colour: "warm", label: `Within late (${length(late)} more)`},
     {until: Infinity, colour: "bad", label: "May be rejected"},
   ].filter(zone => zone.colour !== "warm" || late > 0);

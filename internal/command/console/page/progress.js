@@ -1,5 +1,5 @@
 // What has become of the events: the overview, an aggregation's ledger, and its counts over time.
-import {drawLines} from "./charts.js";
+import {drawLines, lengthSteps} from "./charts.js";
 import {byId, element, legendItem, painted, show, table} from "./dom.js";
 import {bytes, count, length, rate} from "./format.js";
 
@@ -35,8 +35,8 @@ export function showOverview({aggregations, is_stream}) {
   show("overview", lines, () => {
     const labels = lines[0].figures.map(([label]) => element("th", "number", label));
     const cells = line => [
-      element("th", "", line.name),
-      element("td", "faint", line.window),
+      element("th", "wraps", line.name),
+      element("td", "faint wraps", line.window),
       ...line.figures.map(([, value]) => element("td", "number", value)),
     ];
     return [table([element("th", "", "Aggregation"), element("th", "", "Window"), ...labels], lines.map(cells))];
@@ -69,7 +69,7 @@ export function showTrends(points) {
   const series = (label, field, colour = "own") => ({label, colour, points: points.map(p => ({x: p.at, y: p[field]}))});
   const counts = {fromZero: true, isWhole: true};
   drawLines("rate", [series("Events", "events"), series("Rejects", "rejects", "warm")], {fromZero: true});
-  drawLines("lag", [series("Lag", "lag")], {...counts, format: length});
+  drawLines("lag", [series("Lag", "lag")], {...counts, format: length, steps: lengthSteps});
   drawLines("open", [series("Open", "open")], counts);
   const disk = [series("State", "state_bytes"), series("Log", "log_bytes", "teal")];
   drawLines("state-bytes", disk, {...counts, format: bytes});

@@ -1,15 +1,25 @@
 // An aggregation's latest rows, as a table and a chart, and its corrections.
 import {drawBars, drawLines} from "./charts.js";
 import {byId, element, legendItem, show, table} from "./dom.js";
-import {clock, count, date, instant, timeOfDay} from "./format.js";
+import {clock, count, date, instant, rounded, timeOfDay} from "./format.js";
 
 const rowsInTable = 12;
-const keyColours = ["own", "warm", "teal", "violet", "gold", "other"];
+const keyColours = ["own", "warm", "teal", "violet", "gold", "ink"];
 const eventsColumn = {name: "_events", is_number: true};
 
 const cellsOf = row => [...row.cells, String(row.events)];
 const alignment = column => column.is_number ? "number" : "text";
-const orNull = cell => cell ?? element("span", "faint", "NULL");
+const spelt = cell => cell === "" ? '""' : cell ?? "NULL";
+
+// valueOf shows a rounded measure whole on hover.
+function valueOf(cell, column) {
+  const text = cell && column.is_number && !column.is_key ? rounded(cell) : spelt(cell);
+  const value = element("span", cell ? "" : "faint", text);
+  if (cell && text !== cell) {
+    value.title = cell;
+  }
+  return value;
+}
 
 function windowOf({start, end}) {
   if (end === null) {
@@ -28,8 +38,8 @@ const headingOf = columns => [
 function lineOf(columns, row, was) {
   const earlier = cellsOf(was ?? row);
   const cells = cellsOf(row).map((cell, i) => {
-    const change = cell === earlier[i] ? [] : [element("span", "faint", orNull(earlier[i]), " → ")];
-    return element("td", alignment(columns[i]), ...change, orNull(cell));
+    const change = cell === earlier[i] ? [] : [element("span", "faint", valueOf(earlier[i], columns[i]), " → ")];
+    return element("td", alignment(columns[i]), element("span", "", ...change, valueOf(cell, columns[i])));
   });
   const note = row.deleted ? "withdrawn" : row.partial ? "partial" : "";
   return [element("td", "", windowOf(row)), ...cells, element("td", "faint", note)];
@@ -49,26 +59,30 @@ export function showRows({rows}) {
 }
 
 function chartRows(rows, column) {
-  const series = busiestKeys(rows).map(({key, ofKey}, i) => ({
-    label: key,
-    colour: keyColours[i],
-    points: ofKey.toReversed().map(row => {
-      const cell = cellsOf(row)[column];
-      return {x: row.end, y: cell === null ? null : Number(cell)};
-    }),
-  }));
+  const pointsOf = some => some.toReversed().map(row => {
+    const cell = cellsOf(row)[column];
+    return {x: row.end, y: cell === null ? null : Number(cell)};
+  });
+  const busiest = busiestKeys(rows);
+  const series = busiest.map(({key, ofKey}, i) => ({label: key, colour: keyColours[i], points: pointsOf(ofKey)}));
+  const isOneWindow = new Set(rows.latest.map(row => row.end)).size === 1;
+  // Where keys seldom come again, as with sessions, these are most of the chart.
+  const others = rows.latest.filter(row => !busiest.some(({ofKey}) => ofKey.includes(row)));
+  if (others.length > 0 && !isOneWindow) {
+    series.push({label: "other keys", colour: "other", points: pointsOf(others), isScattered: true});
+  }
   show("keys", series.map(one => one.label), () => series.map(one => legendItem(one.colour, one.label)));
-  const ends = new Set(rows.latest.map(row => row.end));
-  if (ends.size === 1) {
+  if (isOneWindow) {
     drawBars("values", series, windowOf(rows.latest[0]));
   } else {
-    drawLines("values", series, {dots: true});
+    const isWhole = series.every(one => one.points.every(point => Number.isInteger(point.y ?? 0)));
+    drawLines("values", series, {dots: true, isWhole});
   }
 }
 
 // busiestKeys returns a few keys with their rows. They are in the order of their names, so that each keeps its colour.
 function busiestKeys({columns, latest}) {
-  const keyOf = row => row.cells.filter((_, i) => columns[i].is_key).map(cell => cell ?? "NULL").join(", ");
+  const keyOf = row => row.cells.filter((_, i) => columns[i].is_key).map(spelt).join(", ");
   const keys = [...Map.groupBy(latest, keyOf)].map(([key, ofKey]) => ({
     key: key || "all events", ofKey, events: ofKey.reduce((sum, row) => sum + row.events, 0),
   }));
