@@ -14,14 +14,18 @@ func LogSize(dir string) int64 { return sizeOfFiles(filepath.Join(dir, "pages"),
 
 func sizeOfFiles(dir, suffix string) (bytes int64) {
 	_ = filepath.WalkDir(dir+string(filepath.Separator), func(_ string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || !strings.HasSuffix(entry.Name(), suffix) {
-			return nil
-		}
-		info, err := entry.Info()
-		if err == nil {
-			bytes += info.Size()
+		if err == nil && !entry.IsDir() && strings.HasSuffix(entry.Name(), suffix) {
+			bytes += sizeOf(entry)
 		}
 		return nil
 	})
 	return bytes
+}
+
+func sizeOf(file fs.DirEntry) int64 {
+	info, err := file.Info()
+	if err != nil {
+		return 0
+	}
+	return info.Size()
 }

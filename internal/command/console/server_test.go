@@ -51,21 +51,26 @@ func TestPagesPastTheLimitAreRefusedAndTheOthersHearOfTheEnd(t *testing.T) {
 	c := newConsole(t)
 	server := httptest.NewServer(c.handler())
 	defer server.Close()
-	var pages []*http.Response
-	for range mostPages + 1 {
+	var pages []io.Reader
+	for range mostPages {
 		page, err := server.Client().Get(server.URL + "/snapshots")
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer page.Body.Close()
-		pages = append(pages, page)
+		pages = append(pages, page.Body)
 	}
+	oneMore, err := server.Client().Get(server.URL + "/snapshots")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer oneMore.Body.Close()
 	c.End(errors.New("the disk is full"))
-	if got := pages[mostPages].StatusCode; got != http.StatusServiceUnavailable {
-		t.Errorf("one page too many got %d", got)
+	if oneMore.StatusCode != http.StatusServiceUnavailable {
+		t.Errorf("one page too many got %d", oneMore.StatusCode)
 	}
-	for _, page := range pages[:mostPages] {
-		sent, err := io.ReadAll(page.Body)
+	for _, page := range pages {
+		sent, err := io.ReadAll(page)
 		if err != nil || !strings.Contains(string(sent), `{"state":"failed","findings":["the disk is full"]}`) {
 			t.Fatalf("got %s and %v", sent, err)
 		}
