@@ -98,14 +98,14 @@ func (w *watcher) lookAtLabels(ctx context.Context, answer string) {
 	if other == "" || other == w.Run {
 		return
 	}
-	if strings.HasSuffix(other, dataflowMark) {
-		w.giveWayTo("a job on Dataflow")
-		return
-	}
 	isKnown := slices.Contains(w.rivals, other)
 	if !isKnown {
 		w.rivals = append(w.rivals, other)
 		w.warn("another process (run %q) is reading the subscription %s too: %s", other, w.subscription, rivalHarm)
+	}
+	if strings.HasSuffix(other, dataflowMark) {
+		w.giveWayTo("a job on Dataflow")
+		return
 	}
 	isAnswer := isKnown || other == w.places[at].found[w.key]
 	if isAnswer && time.Since(w.started) < newcomerAge {
@@ -118,7 +118,7 @@ func (w *watcher) lookAtLabels(ctx context.Context, answer string) {
 
 func (w *watcher) giveWayTo(rival string) {
 	w.GiveWay(fmt.Errorf("%s is reading the subscription %s, so this one has stopped; stop that first, "+
-		"or give this one a subscription of its own, and backfill the time for which both ran", rival, w.subscription))
+		"or give this one a subscription of its own", rival, w.subscription))
 }
 
 // lookAtRows finds, in the job's first log, a stream that leaves the labels alone: one on Dataflow, or of release 1.
@@ -147,14 +147,14 @@ func (w *watcher) lookAtRows(ctx context.Context) {
 	if len(others) > 0 {
 		runs = slices.DeleteFunc(runs, func(run string) bool { return run != lastReader })
 	}
-	switch {
-	case len(runs) == 0:
-	case wasOnDataflow:
+	if len(runs) == 0 {
+		return
+	}
+	w.warn("another process (run %q) is writing a stream's rows to %s. "+
+		"If it is reading the subscription %s too, %s", runs[0], log, w.subscription, rivalHarm)
+	if wasOnDataflow {
 		w.restoreTraces(ctx)
 		w.giveWayTo("a job on Dataflow")
-	default:
-		w.warn("another process (run %q) is writing a stream's rows to %s. "+
-			"If it is reading the subscription %s too, %s", runs[0], log, w.subscription, rivalHarm)
 	}
 }
 
