@@ -55,6 +55,8 @@ type TableColumn struct {
 	// TimeFormat is the job's, for a Timestamp or a TimeCheck.
 	TimeFormat string
 	TimeCheck  read.TimeCheck
+	// IsUndeclared marks a key that is text only because the job gives the event's field no type.
+	IsUndeclared bool
 }
 
 // readLookups comes before any expression. A match waits for its first use, since
@@ -174,7 +176,9 @@ func (c *compiler) compileMatch(lookup *Lookup) {
 			c.found.Add(at, "a key needs one type; convert it with string(x), int(x) or float(x)")
 		}
 		lookup.Match = append(lookup.Match, *key)
-		lookup.Keys = append(lookup.Keys, c.tableColumn(column.Name, reading{kind: cmp.Or(key.Kind, record.String)}))
+		own := c.tableColumn(column.Name, reading{kind: cmp.Or(key.Kind, record.String)})
+		own.IsUndeclared = key.Kind == record.String && len(key.Undeclared) > 0
+		lookup.Keys = append(lookup.Keys, own)
 	}
 	lookup.Sources = seen.sources()
 }

@@ -77,6 +77,10 @@ func (l *loader) checkComplete(from rowSource, s *scanner, keyedRows int) error 
 	if keyedRows == 0 {
 		return fmt.Errorf("every row of %s has a NULL in its key, so none could match; check match", from.name)
 	}
+	if at := slices.Index(s.allPointZero, true); at >= 0 {
+		return fmt.Errorf("every %q of %s ends in .0, and as text 7.0 does not match 7; under fields, declare the "+
+			"event's field as int to match numbers, or as string to match texts", l.keyColumns[at].Path, from.name)
+	}
 	if isFirstLoad := l.latest.Load() == nil; isFirstLoad {
 		for _, warning := range survey.Warnings() {
 			slog.Warn("in the lookup " + l.Name + ", " + warning)

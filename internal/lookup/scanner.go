@@ -2,6 +2,7 @@ package lookup
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/mullion/mullion/internal/column"
 	"github.com/mullion/mullion/internal/engine"
@@ -18,12 +19,18 @@ type scanner struct {
 	// rows holds those of the batch that have a key, and keys one for each.
 	rows []int32
 	keys column.Keys
+	// allPointZero marks the undeclared key columns whose texts so far are all like 7.0.
+	allPointZero []bool
 }
 
 func newScanner(s *shape, from rowSource) *scanner {
 	reader := read.NewReader(from.query)
 	reader.LookAhead(from.lookahead)
-	return &scanner{shape: s, reader: reader}
+	scan := &scanner{shape: s, reader: reader}
+	for _, key := range s.keyColumns {
+		scan.allPointZero = append(scan.allPointZero, key.IsUndeclared)
+	}
+	return scan
 }
 
 func (s *scanner) addRows(batch read.Batch, b *builder) error {
@@ -61,8 +68,22 @@ func (s *scanner) readKeys(batch read.Batch) error {
 			s.keep(column.Except(nil, values.Nulls), columns[:i+1])
 		}
 	}
+	for i, values := range columns {
+		s.allPointZero[i] = s.allPointZero[i] && areAllPointZero(values)
+	}
 	s.keys.Encode(len(s.rows), columns...)
 	return nil
+}
+
+// areAllPointZero recognises whole numbers as pandas writes them from a column that has a gap.
+func areAllPointZero(texts *column.Column) bool {
+	for i := range texts.Len() {
+		whole, isPointZero := strings.CutSuffix(texts.Value(i).Text(), ".0")
+		if !isPointZero || strings.Trim(whole, "-0123456789") != "" {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *scanner) keep(places []int32, columns []*column.Column) {

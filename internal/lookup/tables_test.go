@@ -70,6 +70,7 @@ func TestBadTablesAreRefused(t *testing.T) {
 		{"t.csv", "sku,price\na,1\nb,cheap\n", `t.csv:3: field "price": "cheap" is not a number`},
 		{"t.csv", "sku,price\na,1\nb\n", "t.csv:3: the row has 1 cells"},
 		{"t.jsonl", "{\"sku\":\"a\",\"price\":1}\n{\"sku\":", "t.jsonl:2: "},
+		{"t.csv", "sku,price\n7.0,1\n,2\n8.0,3\n", `every "sku" of t.csv ends in .0`},
 		{"t.csv", "sku,price\n,1\n", "every row of t.csv has a NULL in its key"},
 		{"t.csv", "sku,price\na,1\nb,2\n\na,1\n", `the key sku = "a" is at t.csv:2 and again at t.csv:5`},
 		{"t.json", `[{"sku":7,"price":1},{"sku":"7"}]`, `the key sku = "7" is at t.json`},
