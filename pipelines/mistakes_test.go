@@ -87,6 +87,18 @@ func TestBuildRefusesAJobWithNoOutput(t *testing.T) {
 	}
 }
 
+func TestBuildRefusesRejectsBesideTheirPlainEventsUnlessTheyHaveIDs(t *testing.T) {
+	j := &job.Job{Input: "gs://b/events.jsonl", Aggregation: summing("sum(x)"), Output: []string{"bq://p.d.t"}}
+	j.MoreInputs = []string{"gs://b/mended.jsonl"}
+	j.Payload = "payload"
+	_, s := beam.NewPipelineWithRoot()
+	checkPaths(t, "with no dedupe", pipelines.Build(s, j, "run"), "dedupe")
+	j.Dedupe = spec.Dedupe{Field: "id", Within: "1h"}
+	if err := pipelines.Build(s, j, "run"); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestZeroValuesAreErrors(t *testing.T) {
 	withEvents(t, "")
 	jobs := map[string]*job.Job{"nil": nil, "zero": {}, "zero parts": {Aggregations: []job.Aggregation{{}}}}

@@ -4,6 +4,7 @@ package jobgraph
 import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
+	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/internal/deploy"
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/jobplans"
@@ -64,7 +65,7 @@ func BuildStream(s beam.Scope, j *job.Job, m *deploy.Manifest, jobs deploy.Jobs)
 	return nil
 }
 
-// compileForDataflow also refuses the places that Dataflow's workers cannot reach.
+// compileForDataflow also refuses what Dataflow's workers cannot reach, or would count twice.
 func compileForDataflow(j *job.Job) ([]*engine.Plan, error) {
 	compiled, err := jobplans.Compile(j)
 	if err != nil {
@@ -92,6 +93,10 @@ func compileForDataflow(j *job.Job) ([]*engine.Plan, error) {
 				own.Add("lookups."+used.Name+".from", "Dataflow's workers cannot read %s; "+
 					"copy it to Cloud Storage and give its gs:// name", used.From)
 			}
+		}
+		if one.Payload == read.RejectPayload && len(j.Inputs()) > 1 && !compiled[i].Dedupes() {
+			own.Add("dedupe", "on Dataflow a reject cannot be matched with its plain event in another input, "+
+				"so both would count; give the job a dedupe, or run it locally")
 		}
 		found.Check("", compiled[i].Named(own.Err()))
 	}

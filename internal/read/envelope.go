@@ -53,16 +53,16 @@ type Envelopes struct {
 	rejectFields int
 }
 
-// rejectPayload is the path of the payload in Mullion's own rejects.
-const rejectPayload = "payload"
+// RejectPayload is the path of the payload in Mullion's own rejects.
+const RejectPayload = "payload"
 
 // NewEnvelopes takes the path of the payload, the attributes that are wanted, and any names for a file's columns.
 func NewEnvelopes(payload string, attributes, columns []string) *Envelopes {
 	e := &Envelopes{attributes: slices.Concat(attributes, schemaAttributes)}
 	fields := envelopeFields(payload, e.attributes)
-	if payload != rejectPayload { // So that an archive and its rejects can be read together.
+	if payload != RejectPayload { // So that an archive and its rejects can be read together.
 		e.rejectFields = len(fields)
-		fields = append(fields, envelopeFields(rejectPayload, e.attributes)...)
+		fields = append(fields, envelopeFields(RejectPayload, e.attributes)...)
 	}
 	e.Query = NewQuery(Request{Fields: fields, Columns: columns, Payload: payload})
 	return e
