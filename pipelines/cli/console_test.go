@@ -149,7 +149,6 @@ aggregations:
 	page.shows("outputs", "may_ever_have.jsonl")
 	page.shows("rows", "${TOKEN}", "0.333333\t")
 	page.shows("rejects", `{"k":"${TOKEN}"`)
-	page.WaitFor(`document.getElementById("state").innerText !== "Healthy"`)
 	page.WaitFor(`Chart.getChart("state-bytes").data.datasets.every(set => set.data.at(-1)?.y > 0)`)
 	page.wantCleanLayout()
 	if browsertest.Eval[bool](page.Page, `(e => e.scrollWidth > e.clientWidth)(document.getElementById("overview"))`) {

@@ -25,9 +25,11 @@ measures: {n: count()}
 output: rows.jsonl
 `
 
-func newConsole(t *testing.T) *Console {
+func newConsole(t *testing.T) *Console { return consoleOf(t, countingJob) }
+
+func consoleOf(t *testing.T, jobFile string) *Console {
 	t.Helper()
-	j, err := job.Parse("job.yaml", []byte(countingJob), job.Overrides{})
+	j, err := job.Parse("job.yaml", []byte(jobFile), job.Overrides{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -102,6 +104,15 @@ func TestACorrectionShowsTheVersionBeforeAndAWithdrawnRowGoes(t *testing.T) {
 	}
 	if rows := view.Rows.Latest; len(rows) != 2 || brief(rows[0]) != "1 a 6" || brief(rows[1]) != "1 new 1" {
 		t.Errorf("rows: %+v", rows)
+	}
+}
+
+func TestAnUndeclaredMeasureIsChartedOnlyIfItHoldsNumbers(t *testing.T) {
+	c := consoleOf(t, strings.Replace(countingJob, "n: count()", "page: first(page), price: first(price)", 1))
+	values := []record.Value{record.StringValue("a"), record.StringValue("/cart"), record.FloatValue(2.5)}
+	c.noteWritten(c.batchOf(record.Row{End: 1, Values: values, Events: 1}))
+	if columns := c.snapshot().Aggregations[0].Rows.Columns; columns[1].IsNumber || !columns[2].IsNumber {
+		t.Errorf("got %+v", columns)
 	}
 }
 

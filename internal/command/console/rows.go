@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"github.com/zeebo/xxh3"
 
@@ -145,13 +146,29 @@ type columnView struct {
 }
 
 func (l *latestRows) view() (view rowsView) {
-	for i, column := range l.schema.Columns() {
-		isKey := i < len(l.schema.Keys)
-		mayBeNumber := column.Kind.Numeric() || column.Kind == record.Any && !isKey
-		view.Columns = append(view.Columns, columnView{term.Message(column.Name), isKey, mayBeNumber})
-	}
 	for _, e := range slices.Backward(l.ends) {
 		view.Latest = append(view.Latest, e.rows...)
 	}
+	for i, column := range l.schema.Columns() {
+		isKey := i < len(l.schema.Keys)
+		isUndeclared := column.Kind == record.Any && !isKey
+		isNumber := column.Kind.Numeric() || isUndeclared && areMostlyNumbers(view.Latest, i)
+		view.Columns = append(view.Columns, columnView{term.Message(column.Name), isKey, isNumber})
+	}
 	return view
+}
+
+func areMostlyNumbers(rows []*row, column int) bool {
+	var numbers, texts int
+	for _, r := range rows {
+		if r.Cells[column] == nil {
+			continue
+		}
+		if _, err := strconv.ParseFloat(*r.Cells[column], 64); err == nil {
+			numbers++
+		} else {
+			texts++
+		}
+	}
+	return numbers >= texts
 }

@@ -3,6 +3,10 @@ import {drawHistogram} from "./charts.js";
 import {element, legendItem, show} from "./dom.js";
 import {length} from "./format.js";
 
+function adviceOf({verb, setting, why}) {
+  return element("div", "", `${verb} `, element("code", "", setting), element("p", "", why));
+}
+
 export function showLateness({steps, wait, wait_follows, late, advice, note}) {
   const zones = [
     {until: wait, colour: "own", label: `Within wait (${length(wait)}${wait_follows ? " or more" : ""})`},
@@ -15,8 +19,5 @@ export function showLateness({steps, wait, wait_follows, late, advice, note}) {
     label: length(step.up_to), count: step.messages, colour: zoneOf(step, i).colour,
   })));
   show("zones", zones, () => zones.map(zone => legendItem(zone.colour, zone.label)));
-  show("advice", {advice, note}, () => [
-    ...advice.map(one => element("div", "", `${one.verb} `, element("code", "", one.setting), element("p", "", one.why))),
-    element("p", "", note),
-  ]);
+  show("advice", {advice, note}, () => [...advice.map(adviceOf), element("p", "", note)]);
 }

@@ -53,8 +53,8 @@ export function showLedger(aggregation, isStream) {
     return part;
   }));
   show("ledger", ledger, () => {
-    const items = outcomes.map(({name, label, colour}) => legendItem(colour, `${count(ledger[name])} ${label ?? name}`));
-    items.unshift(element("b", "", `${count(read)} read`));
+    const itemOf = ({name, label, colour}) => legendItem(colour, `${count(ledger[name])} ${label ?? name}`);
+    const items = [element("b", "", `${count(read)} read`), ...outcomes.map(itemOf)];
     if (ledger.unmatched > 0) {
       items.push(element("span", "", `${count(ledger.unmatched)} had no match in a lookup`));
     }

@@ -61,7 +61,7 @@ export function showRows({rows}) {
 function chartRows(rows, column) {
   const pointsOf = some => some.toReversed().map(row => {
     const cell = cellsOf(row)[column];
-    return {x: row.end, y: cell === null ? null : Number(cell)};
+    return {x: row.end, y: cell ? Number(cell) : null};
   });
   const busiest = busiestKeys(rows);
   const series = busiest.map(({key, ofKey}, i) => ({label: key, colour: keyColours[i], points: pointsOf(ofKey)}));
