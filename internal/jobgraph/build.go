@@ -4,12 +4,12 @@ package jobgraph
 import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/internal/deploy"
 	"github.com/mullion/mullion/internal/engine"
 	"github.com/mullion/mullion/internal/jobplans"
 	"github.com/mullion/mullion/internal/lookup"
 	"github.com/mullion/mullion/internal/mistake"
+	"github.com/mullion/mullion/internal/read"
 	"github.com/mullion/mullion/internal/stages"
 	"github.com/mullion/mullion/pipelines/job"
 	"github.com/mullion/mullion/transforms/source"
