@@ -12,8 +12,9 @@ build:
 demo: build
 	bin/mullion demo
 
+# Most tests of streams wait on the clock, so more run at once than a small machine has cores. The lint target runs go vet.
 test:
-	go test -timeout 20m ./...
+	go test -timeout 20m -parallel 4 -vet=off ./...
 
 lint:
 	go vet ./...
