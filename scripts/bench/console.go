@@ -13,31 +13,42 @@ import (
 )
 
 // console runs the jobs of stream with no console, and with one whose page is open.
+// Runs vary by more than the console costs, so each is set against the one beside it.
 func console() error {
 	backlog := newBacklog(*events)
-	const caption = "The jobs of stream on %s messages; median of %d. The open page is a client that takes every snapshot."
-	table(fmt.Sprintf(caption, count(*events), *runs),
-		"Job", "Messages a second", "With the console", "Ratio", "CPU", "With the console", "Ratio")
+	const caption = "The jobs of stream on %s messages, in %d pairs of runs. The open page is a client that takes every snapshot. " +
+		"A ratio is of the run with the console to the one without: the median, and the middle half of the pairs."
+	table(fmt.Sprintf(caption, count(*events), *runs), "Job", "Messages a second", "CPU", "Peak RSS")
 	for _, job := range wantedStreamJobs(time.Minute) {
-		closed := contender{name: "closed", run: func() (sample, error) {
-			d, err := job.drain(backlog)
-			return sample{seconds: d.acked, cpu: d.cpu}, err
-		}}
-		open := contender{name: "open", run: func() (sample, error) {
-			d, err := job.drainWatched(backlog)
-			return sample{seconds: d.acked, cpu: d.cpu}, err
-		}}
-		medians, err := race(closed, open)
-		if err != nil {
-			return err
+		var rates, cpu, peaks []float64
+		for pair := range *runs {
+			without, with, err := job.drainPair(backlog, pair%2 == 0)
+			if err != nil {
+				return err
+			}
+			rates = append(rates, without.acked/with.acked)
+			cpu = append(cpu, with.cpu/without.cpu)
+			peaks = append(peaks, with.peak/without.peak)
 		}
-		without, with := medians[closed.name], medians[open.name]
-		messages := float64(len(backlog))
-		row(job.Window.String(),
-			figure(messages/without.seconds, ""), figure(messages/with.seconds, ""), times(without.seconds, with.seconds),
-			figure(without.cpu, " s"), figure(with.cpu, " s"), times(with.cpu, without.cpu))
+		row(job.Window.String(), spread(rates), spread(cpu), spread(peaks))
 	}
 	return nil
+}
+
+func spread(ratios []float64) string {
+	return fmt.Sprintf("%.3f× (%.2f to %.2f)", quantile(ratios, 0.5), quantile(ratios, 0.25), quantile(ratios, 0.75))
+}
+
+func (job streamJob) drainPair(backlog []record.Message, watchedFirst bool) (without, with drained, err error) {
+	var first, second error
+	if watchedFirst {
+		with, first = job.drainWatched(backlog)
+		without, second = job.drain(backlog)
+	} else {
+		without, first = job.drain(backlog)
+		with, second = job.drainWatched(backlog)
+	}
+	return without, with, errors.Join(first, second)
 }
 
 func (job streamJob) drainWatched(backlog []record.Message) (drained, error) {

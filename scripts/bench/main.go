@@ -44,7 +44,7 @@ var (
 	dir      = flags.String("dir", defaultDir(), "a folder on disk for state and inputs, 13 GB at the default size")
 	events   = flags.Int("events", 0, "events in a full input (default 5,000,000; stream 2,000,000; "+
 		"messages and state 1,000,000; interfaces 200,000; elements 50,000)")
-	runs    = flags.Int("runs", 0, "runs of each measurement, of which the median is shown (default 3; interfaces 1)")
+	runs    = flags.Int("runs", 0, "runs of each measurement, of which the median is shown (default 3; interfaces 1; console 61)")
 	only    = flags.String("only", "", "measure only the rows with these `names`, separated by commas")
 	peers   = flags.String("peers", "duckdb,flink", "files: the peers to run")
 	minutes = flags.Float64("minutes", 15, "soak: how long to publish")
@@ -68,7 +68,7 @@ var benchmarks = map[string]benchmark{
 	"several":    {several, fullSize, 3},
 	"stream":     {stream, 2_000_000, 3},
 	"messages":   {messages, 1_000_000, 3},
-	"console":    {console, 2_000_000, 15},
+	"console":    {console, 2_000_000, 61},
 	"interfaces": {interfaces, 200_000, 1},
 	"stock":      {stock, fullSize, 3},
 	"scaling":    {scaling, fullSize, 3},
